@@ -1,0 +1,1 @@
+"""All state and every decision."""

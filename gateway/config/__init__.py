@@ -1,0 +1,1 @@
+"""signoff.toml as typed, closed models."""

@@ -1,0 +1,156 @@
+"""The registry: what may be proposed, who approves it, and the limits inside which it may run unasked."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, model_validator
+
+from gateway.config.values import Amount, Closed, Count, Domain, Duration, Line, Name, Secret, Share, WebUrl
+
+Risk = Literal["low", "medium", "high"]
+ScalarType = Literal["string", "integer", "decimal", "boolean", "enum", "date", "email"]
+Choice = str | int | bool
+Escalation = Literal[
+    "sensitive-content", "unverified-source", "look-alike", "burst", "second-action", "borrowed-content"
+]
+
+
+class FieldSpec(Closed):
+    type: ScalarType | Literal["list"]
+    items: ScalarType | None = None  # A list's other limits apply to each item.
+    required: bool = True
+    description: Line | None = None
+    min: Amount | None = None
+    max: Amount | None = None
+    places: Annotated[int, Field(ge=0, le=18)] | None = None
+    max_length: Count = 1000
+    max_items: Count = 100
+    values: Annotated[list[Line], Field(min_length=1)] | None = None
+
+    @property
+    def scalar(self) -> str:
+        return self.items or self.type
+
+    @model_validator(mode="after")
+    def _limits_fit_the_type(self) -> Self:
+        numbers = ("integer", "decimal")
+        fits = {"min": numbers, "max": numbers, "places": ("decimal",), "max_length": ("string",), "values": ("enum",)}
+        for key in self.model_fields_set & fits.keys():
+            if self.scalar not in fits[key]:
+                raise ValueError(f"{key} does not apply to the type {self.scalar}")
+        if (self.type == "list") != (self.items is not None):
+            raise ValueError('type = "list" and items go together')
+        if self.scalar == "enum" and not self.values:
+            raise ValueError("an enum needs values")
+        if self.min is not None and self.max is not None and self.min > self.max:
+            raise ValueError("min is above max")
+        return self
+
+
+class Auto(Closed):
+    recipient_domains: list[Domain] | None = None
+    reply_only: bool = False
+    max_recipients: Count | None = None
+    per_hour: Annotated[int, Field(ge=0)] | None = None
+    per_day: Annotated[int, Field(ge=0)] | None = None
+    min: dict[Name, Amount] = {}
+    max: dict[Name, Amount] = {}
+    one_of: dict[Name, list[Choice]] = {}
+    sum_per_hour: dict[Name, Amount] = {}
+    sum_per_day: dict[Name, Amount] = {}
+    state: dict[Name, list[Choice]] = {}
+    irreversible: bool = False
+    sample: Share = 0.1
+
+    def within(self, other: "Auto") -> bool:
+        """Whether all that these limits let run unasked, `other` lets run too."""
+        counts = [(getattr(self, key), getattr(other, key)) for key in ("max_recipients", "per_hour", "per_day")]
+        ceilings = counts + [
+            (getattr(self, key).get(field), limit)
+            for key in ("max", "sum_per_hour", "sum_per_day")
+            for field, limit in getattr(other, key).items()
+        ]
+        choices = [(self.recipient_domains, other.recipient_domains)] + [
+            (getattr(self, key).get(field), allowed)
+            for key in ("one_of", "state")
+            for field, allowed in getattr(other, key).items()
+        ]
+        return (
+            all(theirs is None or (ours is not None and ours <= theirs) for ours, theirs in ceilings)
+            and all(theirs is None or (ours is not None and set(ours) <= set(theirs)) for ours, theirs in choices)
+            and all(field in self.min and self.min[field] >= floor for field, floor in other.min.items())
+            and self.reply_only >= other.reply_only
+            and self.irreversible <= other.irreversible
+            # With neither key, no mail is inside the limits.
+            and (self.names_recipients <= other.names_recipients)
+        )
+
+    @property
+    def names_recipients(self) -> bool:
+        return self.reply_only or self.recipient_domains is not None
+
+
+class StateSource(Closed):
+    url: WebUrl  # {resource} stands for the resource's name.
+    token: Secret | None = None
+    timeout: Duration = 5
+
+
+class Action(Closed):
+    target: Literal["mail", "webhook", "caller"]
+    tenant: Name = "default"
+    owner: Name
+    risk: Risk
+    requesters: Annotated[list[Name], Field(min_length=1)]
+    approvers: Annotated[list[Name], Field(min_length=1)]
+    quorum: Count = 1
+    ttl: Duration = 24 * 3600
+    description: Line | None = None
+    consequences: Line | None = None
+    undo: Name | None = None
+    resource: Name | None = None
+    fields: dict[Name, FieldSpec] = {}
+    state: StateSource | None = None
+    url: WebUrl | None = None
+    secret: Secret | None = None
+    timeout: Duration | None = None  # Left out: 30s for a webhook, 15m for a caller's report.
+    idempotent: bool = False
+    idempotent_for: Duration = 24 * 3600
+    auto: Auto | None = None
+    escalate: dict[Escalation, Literal["medium", "high"]] = {}
+    remind_after: Duration | None = None  # Left out: half the ttl.
+    next_approvers: list[Name] = []
+    next_after: Duration | None = None
+    ask: bool = True  # False makes a shadow trial silent.
+    threshold: Share = 0.05
+    review_within: Duration = 3 * 24 * 3600
+
+    @model_validator(mode="after")
+    def _keys_fit_the_target(self) -> Self:
+        webhook_only = {"url", "secret", "idempotent", "idempotent_for"}
+        foreign = {
+            "mail": webhook_only | {"resource", "fields", "state", "timeout"},
+            "caller": webhook_only,
+            "webhook": set(),
+        }[self.target] & self.model_fields_set
+        if self.auto:
+            mail_only = {"recipient_domains", "reply_only", "max_recipients"}
+            not_for_mail = {"min", "max", "one_of", "sum_per_hour", "sum_per_day", "state", "irreversible"}
+            unfit = not_for_mail if self.target == "mail" else mail_only
+            foreign |= {f"auto.{key}" for key in unfit & self.auto.model_fields_set}
+        if foreign:
+            raise ValueError(f"{', '.join(sorted(foreign))} does not apply to the target {self.target}")
+        if self.target == "webhook" and not (self.url and self.secret):
+            raise ValueError("a webhook needs url and secret")
+        return self
+
+    @model_validator(mode="after")
+    def _keys_that_go_together(self) -> Self:
+        if bool(self.next_approvers) != bool(self.next_after):
+            raise ValueError("next_approvers and next_after go together")
+        if max(self.remind_after or 0, self.next_after or 0) >= self.ttl:
+            raise ValueError("remind_after and next_after must be shorter than ttl")
+        if self.state and not self.resource:
+            raise ValueError("state needs resource, the field that names what is acted on")
+        if self.auto and self.auto.state and not self.state:
+            raise ValueError("auto.state needs state.url")
+        return self
