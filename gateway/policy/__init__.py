@@ -1,0 +1,1 @@
+"""What may be proposed, and what may run unasked. No I/O."""

@@ -1,0 +1,41 @@
+"""Rules that deny. Each gives what is wrong, or nothing."""
+
+from decimal import Decimal
+
+from gateway.policy.case import Case
+from gateway.policy.payloads import recipients, values_of
+
+
+def requester_role(case: Case) -> str | None:
+    return None if case.requester.may_request(case.action) else case.requester.id
+
+
+def mailbox(case: Case) -> str | None:
+    named = [case.payload["mailbox"]] if case.action.target == "mail" else []
+    named += [case.source.mailbox] if case.source else []
+    return next((name for name in named if name not in case.requester.mailboxes), None)
+
+
+def approvals_address(case: Case) -> str | None:
+    """A mailbox that could write to the gateway could answer for a person who shares its domain or address."""
+    local, _, domain = case.config.approvals.address.partition("@")
+    for address in recipients(case.payload) if case.action.target == "mail" else []:
+        other_local, _, other_domain = address.lower().partition("@")
+        if other_domain == domain and _inbox(other_local) == _inbox(local):
+            return address
+    return None
+
+
+def _inbox(local: str) -> str:
+    # Providers deliver name+tag, and some n.a.m.e, to name.
+    return local.partition("+")[0].replace(".", "")
+
+
+def field_limits(case: Case) -> str | None:
+    for name, spec in case.action.fields.items():
+        for value in values_of(case.payload, name):
+            if spec.min is not None and Decimal(value) < spec.min:
+                return f"{name} < {spec.min}"
+            if spec.max is not None and Decimal(value) > spec.max:
+                return f"{name} > {spec.max}"
+    return None

@@ -1,0 +1,108 @@
+"""The ordered table of rules, and the one verdict that it gives."""
+
+import logging
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import NamedTuple
+
+from gateway.policy import escalation, limits, permissions
+from gateway.policy.case import Case
+
+log = logging.getLogger(__name__)
+
+BUDGET_SECONDS = 2.0
+_RISKS = ["low", "medium", "high"]
+
+
+class Effect(StrEnum):
+    DENY = "deny"
+    MANUAL = "manual"
+    ASK = "ask"
+    RUN = "run"
+
+
+class Rule(NamedTuple):
+    name: str
+    effect: Effect
+    test: Callable[[Case], str | None]
+    sentence: str  # {} stands for what the test found.
+
+
+DENY, MANUAL, ASK = Effect.DENY, Effect.MANUAL, Effect.ASK
+
+# fmt: off
+ESCALATIONS = (
+    Rule("sensitive-content", ASK,    escalation.sensitive_content,  "it holds what looks like: {}"),
+    Rule("unverified-source", ASK,    escalation.unverified_source,  "the original's sender is not verified: {}"),
+    Rule("look-alike",        ASK,    escalation.look_alike,         "a domain looks like a known one: {}"),
+    Rule("burst",             ASK,    escalation.burst,              "{} proposals in two hours is far above usual"),
+    Rule("second-action",     ASK,    escalation.second_action,      "{} has already run for this resource or mail"),
+    Rule("borrowed-content",  ASK,    escalation.borrowed_content,   "it holds text or addresses from the mail of {}"),
+)
+RULES = (
+    Rule("requester-role",    DENY,   permissions.requester_role,    "{} has no role that may request this action"),
+    Rule("mailbox",           DENY,   permissions.mailbox,           "the mailbox {} is not open to this requester"),
+    Rule("approvals-address", DENY,   permissions.approvals_address, "{} is the gateway's own address"),
+    Rule("field-limits",      DENY,   permissions.field_limits,      "a value is past the action's limit: {}"),
+    Rule("fault",             MANUAL, lambda case: case.fault,       "{}"),
+    *ESCALATIONS,
+    Rule("high-risk",         ASK,    limits.high_risk,              "high risk never runs unasked"),
+    Rule("no-limits",         ASK,    limits.no_limits,              "the action has no limits to run unasked in"),
+    Rule("irreversible",      ASK,    limits.irreversible,           "the action cannot be undone"),
+    Rule("once-asked",        ASK,    limits.once_asked,             "a person has been asked about this before"),
+    Rule("not-in-source",     ASK,    limits.not_in_source,          "not in the original mail: {}"),
+    Rule("reply-only",        ASK,    limits.reply_only,             "not the verified sender of an original: {}"),
+    Rule("recipient-domains", ASK,    limits.recipient_domains,      "outside the listed domains: {}"),
+    Rule("max-recipients",    ASK,    limits.max_recipients,         "too many recipients: {}"),
+    Rule("field-values",      ASK,    limits.field_values,           "outside the limits: {}"),
+    Rule("resource-state",    ASK,    limits.resource_state,         "the resource's state is outside the limits: {}"),
+    Rule("per-hour",          ASK,    limits.per_hour,               "the limit of {} an hour is used up"),
+    Rule("per-day",           ASK,    limits.per_day,                "the limit of {} a day is used up"),
+    Rule("sums",              ASK,    limits.sums,                   "the period's sum would be passed: {}"),
+)
+# fmt: on
+_SENTENCES = {rule.name: rule.sentence for rule in RULES} | {
+    "policy-error": "the rule {} failed",
+    "policy-timeout": "policy ran out of time at the rule {}",
+}
+
+Reason = dict[str, str]  # {"rule", "detail"}
+
+
+def sentence(reason: Reason) -> str:
+    return _SENTENCES[reason["rule"]].format(reason["detail"])
+
+
+@dataclass(frozen=True)
+class Verdict:
+    effect: Effect
+    reasons: list[Reason]
+    risk: str
+
+
+def evaluate(case: Case, stopwatch: Callable[[], float] = time.monotonic) -> Verdict:
+    """The first rule that denies or holds ends it. Those that ask are all gathered, for the approver to see."""
+    reasons: list[Reason] = []
+    risk: str = case.action.risk
+    deadline = stopwatch() + BUDGET_SECONDS
+    for rule in RULES:
+        try:
+            found = rule.test(case)
+        except Exception:
+            log.exception("the rule %s failed", rule.name)
+            return Verdict(MANUAL, [{"rule": "policy-error", "detail": rule.name}], risk)
+        if stopwatch() > deadline:
+            return Verdict(MANUAL, [{"rule": "policy-timeout", "detail": rule.name}], risk)
+        if found and rule.effect != ASK:
+            return Verdict(rule.effect, [{"rule": rule.name, "detail": found}], risk)
+        if found:
+            reasons.append({"rule": rule.name, "detail": found})
+            raised = (tier for name, tier in case.action.escalate.items() if name == rule.name)
+            risk = highest_risk(risk, *raised)
+    return Verdict(ASK if reasons else Effect.RUN, reasons, risk)
+
+
+def highest_risk(*risks: str) -> str:
+    return max(risks, key=_RISKS.index)

@@ -1,0 +1,1 @@
+"""Screening, decoding and cleaning."""

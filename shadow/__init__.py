@@ -1,0 +1,1 @@
+"""Rollout modes and their measures, as pure functions."""
