@@ -1,0 +1,39 @@
+"""Brings a database to the schema that this version of Signoff uses."""
+
+from pathlib import Path
+
+import sqlalchemy as sa
+
+from gateway.config.values import ConfigError
+from gateway.store.engine import begin_writing
+
+MIGRATIONS = Path(__file__).parent / "migrations"
+
+
+def revisions() -> list[str]:
+    """Files are named NNNN_what.py after their revision, which spares most commands Alembic's slow import."""
+    return sorted(file.name[:4] for file in (MIGRATIONS / "versions").glob("[0-9]*.py"))
+
+
+def _revision(connection: sa.Connection) -> str | None:
+    if not sa.inspect(connection).has_table("alembic_version"):
+        return None
+    revision: str | None = connection.scalar(sa.text("SELECT version_num FROM alembic_version"))
+    return revision
+
+
+def migrate(engine: sa.Engine) -> None:
+    with engine.connect() as connection:
+        found = _revision(connection)
+    if found == revisions()[-1]:
+        return
+    if found and found not in revisions():
+        raise ConfigError(f"the database has schema {found}, from a later version of Signoff; upgrade Signoff")
+
+    from alembic import command, config
+
+    with engine.begin() as connection:
+        begin_writing(connection)
+        settings = config.Config(attributes={"connection": connection})
+        settings.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
+        command.upgrade(settings, "head")

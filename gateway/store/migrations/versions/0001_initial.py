@@ -1,0 +1,307 @@
+"""The first schema."""
+
+import sqlalchemy as sa
+from alembic import op
+
+revision = "0001"
+down_revision = None
+
+
+def upgrade() -> None:
+    op.create_table(
+        "activity",
+        sa.Column("requester", sa.Text(), autoincrement=False, nullable=False),
+        sa.Column("hour", sa.Integer(), autoincrement=False, nullable=False),
+        sa.Column("count", sa.Integer(), nullable=False),
+        sa.PrimaryKeyConstraint("requester", "hour", name=op.f("pk_activity")),
+    )
+    op.create_table(
+        "api_keys",
+        sa.Column("id", sa.Text(), autoincrement=False, nullable=False),
+        sa.Column("kind", sa.Text(), nullable=False),
+        sa.Column("holder", sa.Text(), nullable=False),
+        sa.Column("digest", sa.Text(), nullable=False),
+        sa.Column("networks", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("created_at", sa.Double(), nullable=False),
+        sa.Column("expires_at", sa.Double(), nullable=True),
+        sa.Column("revoked_at", sa.Double(), nullable=True),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_api_keys")),
+        sa.UniqueConstraint("digest", name=op.f("uq_api_keys_digest")),
+    )
+    op.create_table(
+        "audit",
+        sa.Column("seq", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), autoincrement=False, nullable=False),
+        sa.Column("at", sa.Double(), nullable=False),
+        sa.Column("event", sa.Text(), nullable=False),
+        sa.Column("actor", sa.Text(), nullable=False),
+        sa.Column("tenant", sa.Text(), nullable=True),
+        sa.Column("request_id", sa.Text(), nullable=True),
+        sa.Column("data", sa.Text(), nullable=False),
+        sa.Column("hash", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("seq", name=op.f("pk_audit")),
+    )
+    op.create_index(op.f("ix_audit_event_seq"), "audit", ["event", "seq"], unique=False)
+    op.create_index(op.f("ix_audit_request_id"), "audit", ["request_id"], unique=False)
+    op.create_table(
+        "handled_mail",
+        sa.Column("grant_id", sa.Text(), autoincrement=False, nullable=False),
+        sa.Column("digest", sa.Text(), autoincrement=False, nullable=False),
+        sa.Column("at", sa.Double(), nullable=False),
+        sa.PrimaryKeyConstraint("grant_id", "digest", name=op.f("pk_handled_mail")),
+    )
+    op.create_table(
+        "known_signatures",
+        sa.Column("person", sa.Text(), autoincrement=False, nullable=False),
+        sa.Column("digest", sa.Text(), autoincrement=False, nullable=False),
+        sa.Column("text", sa.Text(), nullable=False),
+        sa.Column("learned_at", sa.Double(), nullable=False),
+        sa.PrimaryKeyConstraint("person", "digest", name=op.f("pk_known_signatures")),
+    )
+    op.create_table(
+        "modes",
+        sa.Column("action", sa.Text(), autoincrement=False, nullable=False),
+        sa.Column("mode", sa.Text(), nullable=False),
+        sa.Column("changed_at", sa.Double(), nullable=False),
+        sa.Column("limits", sa.JSON(none_as_null=True), nullable=True),
+        sa.PrimaryKeyConstraint("action", name=op.f("pk_modes")),
+    )
+    op.create_table(
+        "passkeys",
+        sa.Column("id", sa.Text(), autoincrement=False, nullable=False),
+        sa.Column("person", sa.Text(), nullable=False),
+        sa.Column("address", sa.Text(), nullable=False),
+        sa.Column("public_key", sa.LargeBinary(), nullable=False),
+        sa.Column("sign_count", sa.BigInteger(), nullable=False),
+        sa.Column("created_at", sa.Double(), nullable=False),
+        sa.Column("signature", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_passkeys")),
+    )
+    op.create_index(op.f("ix_passkeys_person"), "passkeys", ["person"], unique=False)
+    op.create_table(
+        "pauses",
+        sa.Column("scope", sa.Text(), autoincrement=False, nullable=False),
+        sa.Column("reason", sa.Text(), nullable=False),
+        sa.Column("since", sa.Double(), nullable=False),
+        sa.PrimaryKeyConstraint("scope", name=op.f("pk_pauses")),
+    )
+    op.create_table(
+        "readings",
+        sa.Column("agent", sa.Text(), autoincrement=False, nullable=False),
+        sa.Column("trace", sa.Text(), autoincrement=False, nullable=False),
+        sa.Column("correspondent", sa.Text(), autoincrement=False, nullable=False),
+        sa.Column("at", sa.Double(), nullable=False),
+        sa.PrimaryKeyConstraint("agent", "trace", "correspondent", name=op.f("pk_readings")),
+    )
+    op.create_index(op.f("ix_readings_at"), "readings", ["at"], unique=False)
+    op.create_table(
+        "requests",
+        sa.Column("id", sa.Text(), autoincrement=False, nullable=False),
+        sa.Column("tenant", sa.Text(), nullable=False),
+        sa.Column("action", sa.Text(), nullable=False),
+        sa.Column("requester", sa.Text(), nullable=False),
+        sa.Column("state", sa.Text(), nullable=False),
+        sa.Column("version", sa.Integer(), nullable=False),
+        sa.Column("lane", sa.Text(), nullable=False),
+        sa.Column("idempotency_key", sa.Text(), nullable=False),
+        sa.Column("fingerprint", sa.Text(), nullable=False),
+        sa.Column("created_at", sa.Double(), nullable=False),
+        sa.Column("updated_at", sa.Double(), nullable=False),
+        sa.Column("asked", sa.Boolean(), nullable=False),
+        sa.Column("tries", sa.Integer(), nullable=False),
+        sa.Column("client_key", sa.Text(), nullable=True),
+        sa.Column("source_key", sa.Text(), nullable=True),
+        sa.Column("resource_key", sa.Text(), nullable=True),
+        sa.Column("undoes", sa.Text(), nullable=True),
+        sa.Column("detail", sa.Text(), nullable=True),
+        sa.Column("result", sa.JSON(none_as_null=True), nullable=True),
+        sa.Column("decided", sa.Text(), nullable=True),
+        sa.Column("open_until", sa.Double(), nullable=True),
+        sa.Column("due_at", sa.Double(), nullable=True),
+        sa.Column("doubt_since", sa.Double(), nullable=True),
+        sa.CheckConstraint(
+            "state IN ('pending', 'manual', 'approved', 'executing', 'succeeded', 'drafted', 'shadowed', 'failed', 'unknown', 'rejected', 'denied', 'expired', 'cancelled')",
+            name=op.f("ck_requests_state"),
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_requests")),
+        sa.UniqueConstraint("client_key", name=op.f("uq_requests_client_key")),
+    )
+    op.create_index(op.f("ix_requests_due_at"), "requests", ["due_at"], unique=False)
+    op.create_index(op.f("ix_requests_fingerprint"), "requests", ["fingerprint"], unique=False)
+    op.create_index(op.f("ix_requests_open_until"), "requests", ["open_until"], unique=False)
+    op.create_index(op.f("ix_requests_resource_key"), "requests", ["resource_key"], unique=False)
+    op.create_index(op.f("ix_requests_source_key"), "requests", ["source_key"], unique=False)
+    op.create_index(op.f("ix_requests_state_requester"), "requests", ["state", "requester"], unique=False)
+    op.create_index(op.f("ix_requests_undoes"), "requests", ["undoes"], unique=False)
+    op.create_table(
+        "tallies",
+        sa.Column("tenant", sa.Text(), autoincrement=False, nullable=False),
+        sa.Column("action", sa.Text(), autoincrement=False, nullable=False),
+        sa.Column("name", sa.Text(), autoincrement=False, nullable=False),
+        sa.Column("day", sa.Integer(), autoincrement=False, nullable=False),
+        sa.Column("count", sa.BigInteger(), nullable=False),
+        sa.PrimaryKeyConstraint("tenant", "action", "name", "day", name=op.f("pk_tallies")),
+    )
+    op.create_table(
+        "approval_records",
+        sa.Column("id", sa.Text(), autoincrement=False, nullable=False),
+        sa.Column("request_id", sa.Text(), nullable=False),
+        sa.Column("version", sa.Integer(), nullable=False),
+        sa.Column("hash", sa.Text(), nullable=False),
+        sa.Column("grant_id", sa.Text(), nullable=False),
+        sa.Column("person", sa.Text(), nullable=False),
+        sa.Column("seat", sa.Text(), nullable=False),
+        sa.Column("answer", sa.Text(), nullable=False),
+        sa.Column("proof", sa.Text(), nullable=False),
+        sa.Column("mode", sa.Text(), nullable=False),
+        sa.Column("at", sa.Double(), nullable=False),
+        sa.Column("facts", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("evidence", sa.LargeBinary(), nullable=True),
+        sa.Column("signature", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(["request_id"], ["requests.id"], name=op.f("fk_approval_records_request_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_approval_records")),
+        sa.UniqueConstraint("grant_id", "answer", name=op.f("uq_approval_records_grant_id_answer")),
+    )
+    op.create_index(op.f("ix_approval_records_request_id"), "approval_records", ["request_id"], unique=False)
+    op.create_table(
+        "attachments",
+        sa.Column("request_id", sa.Text(), nullable=False),
+        sa.Column("sha256", sa.Text(), autoincrement=False, nullable=False),
+        sa.Column("sealed", sa.LargeBinary(), nullable=False),
+        sa.ForeignKeyConstraint(["request_id"], ["requests.id"], name=op.f("fk_attachments_request_id")),
+        sa.PrimaryKeyConstraint("request_id", "sha256", name=op.f("pk_attachments")),
+    )
+    op.create_table(
+        "executions",
+        sa.Column("request_id", sa.Text(), nullable=False),
+        sa.Column("attempt", sa.Integer(), autoincrement=False, nullable=False),
+        sa.Column("version", sa.Integer(), nullable=False),
+        sa.Column("hash", sa.Text(), nullable=False),
+        sa.Column("mode", sa.Text(), nullable=False),
+        sa.Column("authority", sa.Text(), nullable=False),
+        sa.Column("record_ids", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("started_at", sa.Double(), nullable=False),
+        sa.Column("ended_at", sa.Double(), nullable=True),
+        sa.Column("outcome", sa.Text(), nullable=True),
+        sa.Column("reference", sa.Text(), nullable=True),
+        sa.Column("detail", sa.Text(), nullable=True),
+        sa.ForeignKeyConstraint(["request_id"], ["requests.id"], name=op.f("fk_executions_request_id")),
+        sa.PrimaryKeyConstraint("request_id", "attempt", name=op.f("pk_executions")),
+    )
+    op.create_index(op.f("ix_executions_reference"), "executions", ["reference"], unique=False)
+    op.create_index(op.f("ix_executions_started_at"), "executions", ["started_at"], unique=False)
+    op.create_table(
+        "grants",
+        sa.Column("id", sa.Text(), autoincrement=False, nullable=False),
+        sa.Column("purpose", sa.Text(), nullable=False),
+        sa.Column("request_id", sa.Text(), nullable=True),
+        sa.Column("version", sa.Integer(), nullable=True),
+        sa.Column("hash", sa.Text(), nullable=False),
+        sa.Column("person", sa.Text(), nullable=False),
+        sa.Column("address", sa.Text(), nullable=False),
+        sa.Column("seat", sa.Text(), nullable=False),
+        sa.Column("mode", sa.Text(), nullable=False),
+        sa.Column("expires_at", sa.Double(), nullable=False),
+        sa.Column("code_digest", sa.Text(), nullable=False),
+        sa.Column("state", sa.Text(), nullable=False),
+        sa.Column("wrong_checks", sa.Integer(), nullable=False),
+        sa.Column("link_ended", sa.Text(), nullable=True),
+        sa.Column("unclear_tail", sa.Text(), nullable=True),
+        sa.ForeignKeyConstraint(["request_id"], ["requests.id"], name=op.f("fk_grants_request_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_grants")),
+        sa.UniqueConstraint("code_digest", name=op.f("uq_grants_code_digest")),
+    )
+    op.create_index(op.f("ix_grants_request_id"), "grants", ["request_id"], unique=False)
+    op.create_table(
+        "judgements",
+        sa.Column("request_id", sa.Text(), nullable=False),
+        sa.Column("version", sa.Integer(), nullable=False),
+        sa.Column("tenant", sa.Text(), nullable=False),
+        sa.Column("action", sa.Text(), nullable=False),
+        sa.Column("kind", sa.Text(), nullable=False),
+        sa.Column("would_run", sa.Boolean(), nullable=False),
+        sa.Column("wrong", sa.Boolean(), nullable=False),
+        sa.Column("judge", sa.Text(), nullable=False),
+        sa.Column("at", sa.Double(), nullable=False),
+        sa.Column("limits", sa.JSON(none_as_null=True), nullable=True),
+        sa.Column("note", sa.Text(), nullable=True),
+        sa.Column("instead", sa.JSON(none_as_null=True), nullable=True),
+        sa.ForeignKeyConstraint(["request_id"], ["requests.id"], name=op.f("fk_judgements_request_id")),
+        sa.PrimaryKeyConstraint("request_id", name=op.f("pk_judgements")),
+    )
+    op.create_index(op.f("ix_judgements_action_at"), "judgements", ["action", "at"], unique=False)
+    op.create_table(
+        "notices",
+        sa.Column("id", sa.Text(), autoincrement=False, nullable=False),
+        sa.Column("kind", sa.Text(), nullable=False),
+        sa.Column("topic", sa.Text(), nullable=False),
+        sa.Column("recipient", sa.Text(), nullable=False),
+        sa.Column("request_id", sa.Text(), nullable=True),
+        sa.Column("version", sa.Integer(), nullable=True),
+        sa.Column("grant_id", sa.Text(), nullable=True),
+        sa.Column("facts", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("created_at", sa.Double(), nullable=False),
+        sa.Column("state", sa.Text(), nullable=False),
+        sa.Column("tries", sa.Integer(), nullable=False),
+        sa.Column("due_at", sa.Double(), nullable=True),
+        sa.Column("fingerprint", sa.LargeBinary(), nullable=True),
+        sa.ForeignKeyConstraint(["request_id"], ["requests.id"], name=op.f("fk_notices_request_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_notices")),
+    )
+    op.create_index(op.f("ix_notices_due_at"), "notices", ["due_at"], unique=False)
+    op.create_index(
+        op.f("ix_notices_recipient_kind_created_at"), "notices", ["recipient", "kind", "created_at"], unique=False
+    )
+    op.create_index(op.f("ix_notices_request_id"), "notices", ["request_id"], unique=False)
+    op.create_table(
+        "sources",
+        sa.Column("request_id", sa.Text(), nullable=False),
+        sa.Column("created_at", sa.Double(), nullable=False),
+        sa.Column("shown", sa.LargeBinary(), nullable=True),
+        sa.ForeignKeyConstraint(["request_id"], ["requests.id"], name=op.f("fk_sources_request_id")),
+        sa.PrimaryKeyConstraint("request_id", name=op.f("pk_sources")),
+    )
+    op.create_index(op.f("ix_sources_created_at"), "sources", ["created_at"], unique=False)
+    op.create_table(
+        "timers",
+        sa.Column("request_id", sa.Text(), nullable=False),
+        sa.Column("kind", sa.Text(), autoincrement=False, nullable=False),
+        sa.Column("version", sa.Integer(), nullable=False),
+        sa.Column("due_at", sa.Double(), nullable=False),
+        sa.ForeignKeyConstraint(["request_id"], ["requests.id"], name=op.f("fk_timers_request_id")),
+        sa.PrimaryKeyConstraint("request_id", "kind", name=op.f("pk_timers")),
+    )
+    op.create_index(op.f("ix_timers_due_at"), "timers", ["due_at"], unique=False)
+    op.create_table(
+        "usage",
+        sa.Column("request_id", sa.Text(), nullable=False),
+        sa.Column("stage", sa.Text(), autoincrement=False, nullable=False),
+        sa.Column("action", sa.Text(), nullable=False),
+        sa.Column("at", sa.Double(), nullable=False),
+        sa.Column("amounts", sa.JSON(none_as_null=True), nullable=False),
+        sa.ForeignKeyConstraint(["request_id"], ["requests.id"], name=op.f("fk_usage_request_id")),
+        sa.PrimaryKeyConstraint("request_id", "stage", name=op.f("pk_usage")),
+    )
+    op.create_index(op.f("ix_usage_action_stage_at"), "usage", ["action", "stage", "at"], unique=False)
+    op.create_table(
+        "versions",
+        sa.Column("request_id", sa.Text(), nullable=False),
+        sa.Column("number", sa.Integer(), autoincrement=False, nullable=False),
+        sa.Column("hash", sa.Text(), nullable=False),
+        sa.Column("content", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("author", sa.Text(), nullable=False),
+        sa.Column("makers", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("verdict", sa.Text(), nullable=False),
+        sa.Column("reasons", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("would_run", sa.Boolean(), nullable=False),
+        sa.Column("risk", sa.Text(), nullable=False),
+        sa.Column("mode", sa.Text(), nullable=False),
+        sa.Column("page_only", sa.Boolean(), nullable=False),
+        sa.Column("created_at", sa.Double(), nullable=False),
+        sa.Column("expires_at", sa.Double(), nullable=False),
+        sa.Column("limits", sa.JSON(none_as_null=True), nullable=True),
+        sa.Column("reason", sa.Text(), nullable=True),
+        sa.Column("signature", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(["request_id"], ["requests.id"], name=op.f("fk_versions_request_id")),
+        sa.PrimaryKeyConstraint("request_id", "number", name=op.f("pk_versions")),
+    )
+    op.create_index(op.f("ix_versions_author_created_at"), "versions", ["author", "created_at"], unique=False)
