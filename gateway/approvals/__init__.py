@@ -1,0 +1,1 @@
+"""Requests, versions, grants, decisions and timers."""

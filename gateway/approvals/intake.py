@@ -1,0 +1,109 @@
+"""What a requester can do, for HTTP, MCP and workflows alike: the look-ups first, then one transaction."""
+
+import asyncio
+import contextlib
+from collections.abc import AsyncIterator
+from dataclasses import replace
+from typing import Any
+
+from gateway.approvals import lifecycle, proposals, views
+from gateway.approvals.proposals import Proposal
+from gateway.approvals.views import RequestView
+from gateway.connections.resources import look_up_state
+from gateway.core import Gateway
+from gateway.policy.case import Requester
+from gateway.policy.payloads import Payload
+from gateway.refusals import Conflict, Denied, Invalid, Refusal, TooMany
+from gateway.store.bell import POLL_SECONDS
+from gateway.store.transaction import Transaction
+
+MAX_REASON = 1000
+LONGEST_WAIT = 300
+
+
+async def propose(
+    gateway: Gateway,
+    requester: Requester,
+    action_name: str,
+    given: Payload,
+    source: tuple[str, str] | None = None,
+    reason: str | None = None,
+    client_key: str | None = None,
+    undoes: str | None = None,
+) -> tuple[RequestView, bool]:
+    """The request, and whether it is new. `source` is a mailbox and a message's id in it."""
+    async with _refusals_audited(gateway, requester, "proposal", action_name):
+        action = proposals.registered(gateway.config, requester, action_name)
+        if not requester.may_request(action):
+            raise Denied("requester-role", f"{requester.id} has no role that may request this action")
+        payload, files = proposals.checked(action, given)
+        looked_up = await look_up_state(gateway, action, payload)
+        proposal = Proposal(requester, action_name, payload, files, reason, client_key, undoes=undoes, **looked_up)
+        if source:
+            facts, shown = await gateway.mailroom.source(requester, *source)
+            proposal = replace(proposal, source=facts, shown_source=shown)
+        return await gateway.store.write(_submit, proposal)
+
+
+def _submit(tx: Transaction, proposal: Proposal) -> tuple[RequestView, bool]:
+    request, is_new = proposals.submit(tx, proposal)
+    return views.view(tx, request), is_new
+
+
+async def revise(
+    gateway: Gateway, requester: Requester, request_id: str, given: Payload, reason: str | None = None
+) -> RequestView:
+    async with _refusals_audited(gateway, requester, "revision"):
+        old = await gateway.store.read(views.readable, requester, request_id)
+        action = proposals.registered(gateway.config, requester, old.action)
+        looked_up = await look_up_state(gateway, action, old.payload)
+
+        def change(tx: Transaction) -> RequestView:
+            request = views.owned(tx, requester, request_id)
+            return views.view(tx, proposals.revise(tx, request, given, requester.id, reason, **looked_up))
+
+        return await gateway.store.write(change)
+
+
+async def cancel(gateway: Gateway, requester: Requester, request_id: str) -> RequestView:
+    def change(tx: Transaction) -> RequestView:
+        return views.view(tx, lifecycle.cancel(tx, views.owned(tx, requester, request_id), requester.id))
+
+    async with _refusals_audited(gateway, requester, "cancellation"):
+        return await gateway.store.write(change)
+
+
+async def get(gateway: Gateway, requester: Requester, request_id: str, wait: float = 0) -> RequestView:
+    """At once, or with `wait` as soon as its state or version changes. One that has ended never will."""
+    store, loop = gateway.store, asyncio.get_running_loop()
+    deadline = loop.time() + min(wait, LONGEST_WAIT)
+    with store.bell.listening(request_id) as changes:
+        first = now = await store.read(views.readable, requester, request_id)
+        while (now.state, now.version) == (first.state, first.version) and not lifecycle.has_ended(now.state):
+            if (left := deadline - loop.time()) <= 0 or gateway.stopping.is_set():
+                break
+            await changes.next(min(left, POLL_SECONDS))
+            now = await store.read(views.readable, requester, request_id)
+    return now
+
+
+@contextlib.asynccontextmanager
+async def _refusals_audited(gateway: Gateway, requester: Requester, what: str, action: str = "") -> AsyncIterator[None]:
+    try:
+        yield
+    except TooMany as refusal:
+        gateway.refusals.add(f"{what}.refused", requester.id, refusal.rule, requester.tenant)
+        raise
+    except Refusal as refusal:
+        await gateway.store.write(note_refusal, requester, what, action, refusal)
+        raise
+
+
+def note_refusal(tx: Transaction, requester: Requester, what: str, action: str, refusal: Refusal) -> None:
+    known = action in tx.config.actions and tx.config.actions[action].tenant == requester.tenant
+    facts: dict[str, Any] = {"rule": refusal.rule, "fields": [problem.field for problem in refusal.fields]}
+    tx.audit(f"{what}.refused", requester.id, tenant=requester.tenant, action=action if known else None, **facts)
+    if known and isinstance(refusal, Conflict | Denied | Invalid):
+        missing = any(problem.missing for problem in refusal.fields)
+        tx.count(requester.tenant, action, "proposed")
+        tx.count(requester.tenant, action, "duplicate" if refusal.status == 409 else "missing" if missing else "denied")

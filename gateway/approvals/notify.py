@@ -1,0 +1,60 @@
+"""Queues the gateway's own mails and callbacks, in the transaction of the change that causes them."""
+
+from typing import Any
+
+import sqlalchemy as sa
+
+from gateway.keyring import new_id
+from gateway.store import tables
+from gateway.store.records import ApprovalRecord, Grant, Notice, Request
+from gateway.store.transaction import Transaction
+
+MOST_ANSWERS_PER_GRANT = 6
+MOST_REPEATED_ANSWERS_PER_HOUR = 30
+
+_notices = tables.notices.c
+_RECENT_ANSWERS = sa.select(_notices.facts).where(
+    _notices.recipient == sa.bindparam("person"),
+    _notices.kind.in_(["clarify", "receipt"]),
+    _notices.created_at > sa.bindparam("since"),
+)
+
+
+def queue(
+    tx: Transaction, kind: str, topic: str, to: str, request: Request | None, grant: Grant | None = None, **facts: Any
+) -> None:
+    version = grant.version if grant else request.version if request else None
+    about = (request.id if request else None, version, grant.id if grant else None)
+    tx.add(Notice(new_id("notice", tx.now), kind, topic, to, *about, facts, tx.now, due_at=tx.now))
+    tx.wake("courier")
+
+
+def answer_back(tx: Transaction, kind: str, topic: str, request: Request | None, grant: Grant, **facts: Any) -> None:
+    """Answer a reply that decided nothing. The caps end a loop; the first answer about a request always goes."""
+    earlier = [n for n in tx.all(Notice, request_id=grant.request_id) if n.grant_id == grant.id and "nth" in n.facts]
+    if len(earlier) >= MOST_ANSWERS_PER_GRANT:
+        return
+    if earlier:
+        recent = tx.execute(_RECENT_ANSWERS, person=grant.person, since=tx.now - 3600).scalars()
+        if sum(facts.get("nth", 0) > 1 for facts in recent) >= MOST_REPEATED_ANSWERS_PER_HOUR:
+            return
+    last = len(earlier) + 1 == MOST_ANSWERS_PER_GRANT
+    queue(tx, kind, topic, grant.person, request, grant, nth=len(earlier) + 1, last=last, **facts)
+
+
+def alert_owner(tx: Transaction, action: str, topic: str, request: Request | None = None, **facts: Any) -> None:
+    if action in tx.config.actions:
+        queue(tx, "alert", topic, tx.config.actions[action].owner, request, action_name=action, **facts)
+
+
+def tell_approvers(tx: Transaction, request: Request, topic: str, but: str | None = None) -> None:
+    """So that no approval fails in silence."""
+    records = tx.all(ApprovalRecord, request_id=request.id, version=request.version, answer="approve")
+    for record in {record.person: record for record in records if record.person != but}.values():
+        queue(tx, "receipt", topic, record.person, request, tx.get(Grant, id=record.grant_id))
+
+
+def call_back(tx: Transaction, request: Request) -> None:
+    kind, _, name = request.requester.partition(":")
+    if kind == "agent" and name in tx.config.agents and tx.config.agents[name].callback:
+        queue(tx, "callback", request.state, name, request, action_name=request.action, detail=request.detail)

@@ -1,0 +1,21 @@
+"""Draws a share of unasked runs for a person to judge afterwards."""
+
+from gateway.approvals import eligibility, grants, lifecycle, notify
+from gateway.store.records import Request, Version
+from gateway.store.transaction import Transaction
+
+
+def draw(tx: Transaction, request: Request, version: Version) -> None:
+    action = tx.config.actions.get(request.action)
+    if action is None or action.auto is None:
+        return
+    # Keyed, and drawn after the run: the agent can neither predict the lot nor see it.
+    lot = tx.keyring.derive("sampling", request.id)[0]
+    if int.from_bytes(lot[:8]) / 2**64 >= action.auto.sample:
+        return
+    people = eligibility.seats(tx.config, version, action.approvers)
+    tx.count(request.tenant, request.action, "drawn")
+    tx.audit("review.drawn", lifecycle.SYSTEM, request, people=people)
+    for person in people:
+        grant = grants.issue(tx, "review", person, person, version, version.mode, tx.now + 2 * action.review_within)
+        notify.queue(tx, "review", "review", person, request, grant)

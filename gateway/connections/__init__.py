@@ -1,0 +1,1 @@
+"""Builds resolvers, targets and readers from the config."""

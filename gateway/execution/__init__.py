@@ -1,0 +1,1 @@
+"""The outboxes: claim, hand over, settle."""

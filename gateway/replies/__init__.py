@@ -1,0 +1,1 @@
+"""A received mail's way to an answer."""

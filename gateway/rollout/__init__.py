@@ -1,0 +1,1 @@
+"""Modes, pauses, and the evidence that moves an action between modes."""
