@@ -135,7 +135,7 @@ def _record(tx: Transaction, grant: Grant, request: Request, version: Version, a
     tx.add(record)
     if grant.state == "live":
         tx.change(grant, state="spent")
-    ties = {"record": record.id, "grant": grant.id, "version": version.number, "hash": version.hash}
+    ties: dict[str, Any] = {"record": record.id, "grant": grant.id, "version": version.number, "hash": version.hash}
     event = "review" if grant.purpose == "review" else "answer"
     tx.audit(f"{event}.{answer.word}", _actor(grant), request, **ties, proof=answer.proof, seat=grant.seat)
 

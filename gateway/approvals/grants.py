@@ -49,9 +49,9 @@ def secrets_of(keyring: Keyring, grant: Grant) -> Secrets | None:
 def issue(
     tx: Transaction, purpose: str, person: str, seat: str, version: Version | None, mode: str, until: float
 ) -> Grant:
-    about = (version.request_id, version.number, version.hash) if version else (None, None, "")
+    request_id, number, hashed = (version.request_id, version.number, version.hash) if version else (None, None, "")
     address = tx.config.people[person].email
-    grant = Grant(new_id("grant", tx.now), purpose, *about, person, address, seat, mode, until)
+    grant = Grant(new_id("grant", tx.now), purpose, request_id, number, hashed, person, address, seat, mode, until)
     grant.code_digest = _digest(_spellings(tx.keyring, grant)[0].code)
     return tx.add(grant)
 

@@ -11,6 +11,7 @@ from gateway.approvals.proposals import Proposal
 from gateway.approvals.views import RequestView
 from gateway.connections.resources import look_up_state
 from gateway.core import Gateway
+from gateway.mailroom.sources import read_source
 from gateway.policy.case import Requester
 from gateway.policy.payloads import Payload
 from gateway.refusals import Conflict, Denied, Invalid, Refusal, TooMany
@@ -32,7 +33,7 @@ async def propose(
     undoes: str | None = None,
 ) -> tuple[RequestView, bool]:
     """The request, and whether it is new. `source` is a mailbox and a message's id in it."""
-    async with _refusals_audited(gateway, requester, "proposal", action_name):
+    async with refusals_audited(gateway, requester, "proposal", action_name):
         action = proposals.registered(gateway.config, requester, action_name)
         if not requester.may_request(action):
             raise Denied("requester-role", f"{requester.id} has no role that may request this action")
@@ -40,7 +41,7 @@ async def propose(
         looked_up = await look_up_state(gateway, action, payload)
         proposal = Proposal(requester, action_name, payload, files, reason, client_key, undoes=undoes, **looked_up)
         if source:
-            facts, shown = await gateway.mailroom.source(requester, *source)
+            facts, shown = await read_source(gateway, requester, *source)
             proposal = replace(proposal, source=facts, shown_source=shown)
         return await gateway.store.write(_submit, proposal)
 
@@ -53,7 +54,7 @@ def _submit(tx: Transaction, proposal: Proposal) -> tuple[RequestView, bool]:
 async def revise(
     gateway: Gateway, requester: Requester, request_id: str, given: Payload, reason: str | None = None
 ) -> RequestView:
-    async with _refusals_audited(gateway, requester, "revision"):
+    async with refusals_audited(gateway, requester, "revision"):
         old = await gateway.store.read(views.readable, requester, request_id)
         action = proposals.registered(gateway.config, requester, old.action)
         looked_up = await look_up_state(gateway, action, old.payload)
@@ -69,7 +70,7 @@ async def cancel(gateway: Gateway, requester: Requester, request_id: str) -> Req
     def change(tx: Transaction) -> RequestView:
         return views.view(tx, lifecycle.cancel(tx, views.owned(tx, requester, request_id), requester.id))
 
-    async with _refusals_audited(gateway, requester, "cancellation"):
+    async with refusals_audited(gateway, requester, "cancellation"):
         return await gateway.store.write(change)
 
 
@@ -88,7 +89,7 @@ async def get(gateway: Gateway, requester: Requester, request_id: str, wait: flo
 
 
 @contextlib.asynccontextmanager
-async def _refusals_audited(gateway: Gateway, requester: Requester, what: str, action: str = "") -> AsyncIterator[None]:
+async def refusals_audited(gateway: Gateway, requester: Requester, what: str, action: str = "") -> AsyncIterator[None]:
     try:
         yield
     except TooMany as refusal:

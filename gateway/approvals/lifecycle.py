@@ -16,7 +16,7 @@ _NEXT: dict[str, set[State]] = {
     State.MANUAL: _BEFORE_START | {State.SHADOWED},
     State.APPROVED: _BEFORE_START | {State.EXECUTING, State.SHADOWED, State.DRAFTED},
     State.EXECUTING: {State.APPROVED, State.SUCCEEDED, State.DRAFTED, State.FAILED, State.UNKNOWN},
-    State.UNKNOWN: {State.EXECUTING, State.SUCCEEDED, State.DRAFTED, State.FAILED},
+    State.UNKNOWN: {State.APPROVED, State.EXECUTING, State.SUCCEEDED, State.DRAFTED, State.FAILED},
 }
 
 
@@ -27,8 +27,7 @@ def move(
     was = request.state
     if state not in _NEXT.get(was, ()):
         raise Conflict("state", f"the request is {was}, and cannot become {state}")
-    # Details come from mail and from other servers.
-    detail = detail and detail[:_MAX_DETAIL].replace("\0", "").encode(errors="replace").decode()
+    detail = storable_detail(detail)
     cleared: dict[str, Any] = {"due_at": None} | ({} if state in NOT_STARTED else {"open_until": None})
     tx.change(request, state=state, detail=detail, updated_at=tx.now, **cleared | changes)
     if state not in NOT_STARTED:
@@ -42,6 +41,11 @@ def move(
     tx.wake(request.id)
     if request.due_at is not None and state != State.EXECUTING:
         tx.wake("sender")
+
+
+def storable_detail(detail: str | None) -> str | None:
+    """Details come from mail and from other servers."""
+    return detail and detail[:_MAX_DETAIL].replace("\0", "").encode(errors="replace").decode()
 
 
 def has_ended(state: str) -> bool:

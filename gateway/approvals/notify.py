@@ -25,7 +25,8 @@ def queue(
 ) -> None:
     version = grant.version if grant else request.version if request else None
     about = (request.id if request else None, version, grant.id if grant else None)
-    tx.add(Notice(new_id("notice", tx.now), kind, topic, to, *about, facts, tx.now, due_at=tx.now))
+    lane = f"agent:{to}" if kind == "callback" else "mail"
+    tx.add(Notice(new_id("notice", tx.now), kind, topic, to, lane, *about, facts, tx.now, due_at=tx.now))
     tx.wake("courier")
 
 

@@ -1,6 +1,6 @@
 """What an operator can do with one request. None of it approves."""
 
-from gateway.approvals import asking, grants, intake, lifecycle, proposals, versions
+from gateway.approvals import asking, files, grants, intake, judgements, lifecycle, proposals, versions
 from gateway.approvals.views import RequestView
 from gateway.connections.resources import look_up_state
 from gateway.core import Gateway
@@ -8,7 +8,7 @@ from gateway.execution import settling
 from gateway.policy.case import requester_of
 from gateway.policy.payloads import Payload
 from gateway.refusals import Conflict
-from gateway.store.records import Request, State
+from gateway.store.records import NOT_STARTED, Request, State
 from gateway.store.transaction import Transaction
 
 RESOLUTIONS = ("ask", "cancel", "succeeded", "failed")
@@ -48,7 +48,7 @@ def _ask_again(tx: Transaction, request: Request, actor: str, reason: str, looke
     version = lifecycle.current(tx, request)
     if request.action not in tx.config.actions or not versions.is_intact(tx, version):
         raise Conflict("state", "its action has left the config, or its stored version was changed; cancel it")
-    proposals.checked(tx.config.actions[request.action], version.payload, proposals.files_of(tx, request.id))
+    proposals.checked(tx.config.actions[request.action], version.payload, files.of(tx, request.id))
     if looked_up.get("fault"):
         raise Conflict("state", looked_up["fault"])
     # Earlier approvals are void: otherwise asking again would be a way for an operator to release it.
@@ -57,6 +57,15 @@ def _ask_again(tx: Transaction, request: Request, actor: str, reason: str, looke
         proposals.renew(tx, request, version, reason, **looked_up)
     else:
         asking.ask(tx, request, version, actor, reason)
+
+
+def flag(tx: Transaction, request: Request, actor: str, reason: str) -> None:
+    """Says afterwards that it was wrong."""
+    if request.state in NOT_STARTED:
+        raise Conflict("state", f"the request is {request.state}, so it can still be cancelled or rejected")
+    note = lifecycle.storable_detail(reason)
+    judgements.record(tx, request, lifecycle.current(tx, request), "complaint", True, actor, note)
+    tx.audit("request.flagged", actor, request, reason=note)
 
 
 async def rollback(

@@ -1,6 +1,5 @@
 """Proposals and revisions, as far as they happen inside one transaction."""
 
-import hashlib
 import json
 import secrets
 from dataclasses import dataclass, field
@@ -8,7 +7,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from gateway.approvals import duplicates, history, lifecycle, notify, versions
+from gateway.approvals import duplicates, files, history, lifecycle, notify, versions
 from gateway.config.actions import Action
 from gateway.config.root import Config
 from gateway.keyring import digest, new_id
@@ -101,7 +100,7 @@ def submit(tx: Transaction, proposal: Proposal) -> tuple[Request, bool]:
     tx.count(action.tenant, name, "accepted")
     tx.audit("request.proposed", requester.id, request, action=name, idempotency_key=request.idempotency_key)
     history.note_proposal(tx, request)
-    _keep_files(tx, request, proposal.files)
+    files.keep(tx, request, proposal.files)
     if proposal.shown_source:
         shown = tx.keyring.seal(json.dumps(proposal.shown_source).encode())
         tx.insert(tables.sources, request_id=request.id, created_at=tx.now, shown=shown)
@@ -118,7 +117,7 @@ def revise(
     if request.action not in tx.config.actions or not versions.is_intact(tx, old):
         raise Conflict("state", "the request's action or stored version has changed; cancel it and propose again")
     action = tx.config.actions[request.action]
-    payload, files = checked(action, given, files_of(tx, request.id))
+    payload, attached = checked(action, given, files.of(tx, request.id))
     if request.resource_key not in (None, duplicates.resource_key(action, payload)):
         raise Conflict("resource", f"{action.resource} cannot be revised; cancel the request and propose again")
     if payload == old.payload and old.verdict != "manual":
@@ -131,7 +130,7 @@ def revise(
     version = versions.judge(tx, request, case, author, makers, reason or old.reason)
     if author == request.requester:
         notify.tell_approvers(tx, request, "replaced")
-    _keep_files(tx, request, files)
+    files.keep(tx, request, attached)
     versions.make_current(tx, request, version, case)
     return request
 
@@ -139,7 +138,7 @@ def revise(
 def renew(tx: Transaction, request: Request, old: Version, why: str, **looked_up: Any) -> None:
     """The same payload as a new version, because the world around it has changed. It is always asked."""
     try:
-        payload, _ = checked(tx.config.actions[request.action], old.payload, files_of(tx, request.id))
+        payload, _ = checked(tx.config.actions[request.action], old.payload, files.of(tx, request.id))
         case = versions.case_of(tx, request, old, payload=payload, **looked_up)
         version = versions.judge(tx, request, case, lifecycle.SYSTEM, old.makers, old.reason)
     except (Denied, Invalid) as refusal:
@@ -157,14 +156,3 @@ def _check_rate(tx: Transaction, requester: Requester) -> None:
     most = requester.per_minute
     if most and tx.execute(_RECENT, requester=requester.id, since=tx.now - 60).scalar_one() >= most:
         raise TooMany("per_minute", f"this agent may make {most} proposals and revisions a minute (per_minute)")
-
-
-def _keep_files(tx: Transaction, request: Request, files: dict[str, bytes]) -> None:
-    for sha256, content in files.items():
-        tx.put(tables.attachments, {"request_id": request.id, "sha256": sha256}, sealed=tx.keyring.seal(content))
-
-
-def files_of(tx: Transaction, request_id: str) -> dict[str, bytes]:
-    """By the hash of what is really stored, so that a swapped row is a missing file."""
-    contents = [tx.keyring.unseal(row.sealed) for row in tx.rows(tables.attachments, request_id=request_id)]
-    return {hashlib.sha256(content).hexdigest(): content for content in contents}

@@ -3,9 +3,10 @@
 from dataclasses import replace
 from typing import Any
 
-from gateway.approvals import asking, grants, history, lifecycle
+from gateway.approvals import asking, files, grants, history, lifecycle
+from gateway.config.actions import Action
 from gateway.keyring import digest
-from gateway.policy import rules
+from gateway.policy import payloads, rules
 from gateway.policy.case import Case, requester_of
 from gateway.policy.content import content_of, source_in
 from gateway.policy.rules import Effect
@@ -63,6 +64,15 @@ def is_intact(tx: Transaction, version: Version) -> bool:
     return signed and digest(version.content) == version.hash
 
 
+def fits(tx: Transaction, action: Action, version: Version) -> bool:
+    """Whether the action's fields, as they are today, still take this payload unchanged."""
+    kept = files.of(tx, version.request_id) if "attachments" in version.payload else {}
+    try:
+        return payloads.checked(action, version.payload, kept)[0] == version.payload
+    except payloads.InvalidPayload:
+        return False
+
+
 def make_current(tx: Transaction, request: Request, version: Version, case: Case, why: str | None = None) -> None:
     if version.number > 1:
         grants.void_all(tx, request.id)
@@ -70,7 +80,12 @@ def make_current(tx: Transaction, request: Request, version: Version, case: Case
     lane = f"mailbox:{version.mailbox}" if version.mailbox else f"action:{request.action}"
     tx.add(version)
     tx.change(request, version=version.number, open_until=version.expires_at, lane=lane)
-    facts = {"version": version.number, "hash": version.hash, "verdict": version.verdict, "mode": version.mode}
+    facts: dict[str, Any] = {
+        "version": version.number,
+        "hash": version.hash,
+        "verdict": version.verdict,
+        "mode": version.mode,
+    }
     found = [reason["rule"] for reason in version.reasons]
     tx.audit("version.made", version.author, request, **facts, would_run=version.would_run, rules=found)
     if version.would_run:

@@ -4,6 +4,7 @@ from typing import Annotated, Self
 
 from pydantic import model_validator
 
+from gateway.config.trust import Trust
 from gateway.config.values import Address, Closed, HostPort, Line, LocalPath, Name, Secret, url_with
 
 
@@ -24,6 +25,7 @@ class Read(Closed):
     certificate: LocalPath | None = None
     private_key: LocalPath | None = None
     maildir: LocalPath | None = None
+    trust: Trust | None = None
 
 
 class Approvals(Closed):

@@ -1,7 +1,6 @@
 """Whether a hurried reader could take one domain for another."""
 
 import contextlib
-import os.path
 import unicodedata
 
 _SHORTEST_FOR_TYPOS = 5  # Shorter names are one letter apart by chance.
@@ -33,6 +32,8 @@ def _shape(domain: str) -> str:
 
 def _one_slip_apart(one: str, other: str) -> bool:
     """One letter added, dropped or changed, or two swapped."""
-    same = len(os.path.commonprefix([one, other]))
+    same = next(
+        (at for at, pair in enumerate(zip(one, other, strict=False)) if pair[0] != pair[1]), min(len(one), len(other))
+    )
     one, other = one[same:], other[same:]
     return one[1:] in (other, other[1:]) or one == other[1:] or (one[:2] == other[1::-1] and one[2:] == other[2:])

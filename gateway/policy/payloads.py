@@ -105,7 +105,8 @@ def _mail(given: Payload, kept: dict[str, bytes]) -> tuple[Payload, dict[str, by
         mail = MailPayload.model_validate(given)
     except ValidationError as error:
         raise InvalidPayload(problems_of(error.errors())) from None
-    files, listed = {}, []
+    files = {}
+    listed: list[dict[str, Any]] = []
     for index, attachment in enumerate(mail.attachments):
         content = kept.get(attachment.sha256 or "") if attachment.content is None else attachment.content
         if content is None:

@@ -1,8 +1,9 @@
 """The rows that decisions are made on, with types. Each mirrors the table that it names, column for column."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import StrEnum
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 
 class State(StrEnum):
@@ -26,6 +27,10 @@ NOT_STARTED = (State.PENDING, State.MANUAL, State.APPROVED)
 
 class Record:
     table: ClassVar[str]
+
+    @classmethod
+    def of(cls, row: Iterable[Any]) -> Self:
+        return cls(*row)
 
 
 @dataclass
@@ -151,6 +156,7 @@ class Notice(Record):
     kind: str  # An X-Signoff-Kind, or callback.
     topic: str  # Which text it carries.
     recipient: str  # A person's name; an agent's for a callback.
+    lane: str  # mail, or an agent's callback.
     request_id: str | None
     version: int | None
     grant_id: str | None

@@ -14,7 +14,7 @@ metadata = sa.MetaData(
     }
 )
 
-Time = sa.Double()
+Time: sa.Double[float] = sa.Double()
 Document = sa.JSON(none_as_null=True)
 
 
@@ -30,5 +30,5 @@ def key(name: str, kind: sa.types.TypeEngine[Any] | None = None) -> sa.Column[An
     return sa.Column(name, kind or sa.Text(), primary_key=True, autoincrement=False)
 
 
-def of_request(**options: Any) -> sa.Column[Any]:
-    return sa.Column("request_id", sa.Text(), sa.ForeignKey("requests.id"), **{"nullable": False} | options)
+def of_request(nullable: bool = False, **options: Any) -> sa.Column[Any]:
+    return sa.Column("request_id", sa.Text(), sa.ForeignKey("requests.id"), nullable=nullable, **options)

@@ -145,6 +145,7 @@ notices = sa.Table(
     required("kind"),
     required("topic"),
     required("recipient"),
+    required("lane"),
     of_request(nullable=True, index=True),
     optional("version", _INT),
     optional("grant_id"),

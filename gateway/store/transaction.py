@@ -14,6 +14,7 @@ from gateway.store.records import Record, Request
 from gateway.store.schema import metadata
 
 R = TypeVar("R", bound=Record)
+Row = sa.Row[*tuple[Any, ...]]
 DAY = 86400
 
 _ADD_TO_TALLY = sa.text(
@@ -44,17 +45,19 @@ class Transaction:
     def keyring(self) -> Keyring:
         return self._keyring()
 
-    def execute(self, statement: sa.Executable, **values: Any) -> sa.CursorResult[Any]:
+    def execute(self, statement: sa.Executable, **values: Any) -> sa.CursorResult[*tuple[Any, ...]]:
         return self.connection.execute(statement, values)
 
-    def _run(self, verb: str, table: sa.Table, where: dict[str, Any], **values: Any) -> sa.CursorResult[Any]:
+    def _run(
+        self, verb: str, table: sa.Table, where: dict[str, Any], **values: Any
+    ) -> sa.CursorResult[*tuple[Any, ...]]:
         match = {f"where_{name}": value for name, value in where.items()}
         return self.connection.execute(_statement(verb, table, tuple(where)), match | values)
 
-    def rows(self, table: sa.Table, /, **where: Any) -> Sequence[sa.Row[Any]]:
+    def rows(self, table: sa.Table, /, **where: Any) -> Sequence[Row]:
         return self._run("select", table, where).all()
 
-    def row(self, table: sa.Table, /, **where: Any) -> sa.Row[Any] | None:
+    def row(self, table: sa.Table, /, **where: Any) -> Row | None:
         return self._run("select", table, where).first()
 
     def insert(self, table: sa.Table, /, **values: Any) -> None:
@@ -71,14 +74,14 @@ class Transaction:
             self.insert(table, **where, **values)
 
     def all(self, kind: type[R], /, **where: Any) -> list[R]:
-        return [kind(*row) for row in self.rows(metadata.tables[kind.table], **where)]
+        return [kind.of(row) for row in self.rows(metadata.tables[kind.table], **where)]
 
     def find(self, kind: type[R], /, **where: Any) -> R | None:
         row = self.row(metadata.tables[kind.table], **where)
-        return None if row is None else kind(*row)
+        return None if row is None else kind.of(row)
 
     def get(self, kind: type[R], /, **where: Any) -> R:
-        return kind(*self._run("select", metadata.tables[kind.table], where).one())
+        return kind.of(self._run("select", metadata.tables[kind.table], where).one())
 
     def add(self, record: R) -> R:
         self.insert(metadata.tables[record.table], **vars(record))

@@ -1,0 +1,55 @@
+"""A queued notice as the letter to send now. Codes and links are derived here, and were never stored."""
+
+from gateway.approvals import decisions, lifecycle, summaries
+from gateway.execution.claiming import order_of
+from gateway.store import tables
+from gateway.store.records import Grant, Notice, Request
+from gateway.store.transaction import Transaction
+from outbound.notices.summary import Letter
+from outbound.targets.composing import compose
+
+_INVITATIONS = ("ask", "reminder", "review")
+
+
+def letter_of(tx: Transaction, notice: Notice) -> Letter | None:
+    """None if there is no longer anyone to tell, or anything to ask."""
+    grant = tx.find(Grant, id=notice.grant_id) if notice.grant_id else None
+    request = tx.find(Request, id=notice.request_id) if notice.request_id else None
+    person = tx.config.people.get(notice.recipient)
+    if person is None or (request and person.tenant != request.tenant):
+        return None
+    if grant and grant.address not in person.addresses:
+        return None
+    offer = summaries.offer_of(tx, grant) if grant else None
+    if notice.kind in _INVITATIONS and not (offer and grant and _is_open(tx, grant, request)):
+        return None
+    draft = (
+        compose(order_of(tx, request, lifecycle.current(tx, request)), True)
+        if request and notice.topic == "draft"
+        else None
+    )
+    return Letter(
+        id=notice.id,
+        kind=notice.kind,
+        topic=notice.topic,
+        sender_name=tx.config.approvals.name,
+        sender_address=tx.config.approvals.address,
+        reader=summaries.reader_of(tx, notice.recipient),
+        at=tx.now,
+        facts=notice.facts,
+        summary=summaries.summary_of(tx, request, notice.version or request.version, grant) if request else None,
+        offer=offer,
+        thread=_thread(tx, notice),
+        draft=draft,
+    )
+
+
+def _is_open(tx: Transaction, grant: Grant, request: Request | None) -> bool:
+    if request is None:
+        return grant.state == "live" and grant.expires_at > tx.now
+    return decisions.standing(tx, grant, request) is None
+
+
+def _thread(tx: Transaction, notice: Notice) -> str | None:
+    earlier = tx.rows(tables.notices, request_id=notice.request_id, recipient=notice.recipient)
+    return min((row.id for row in earlier if row.kind in _INVITATIONS and row.id != notice.id), default=None)

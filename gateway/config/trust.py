@@ -1,0 +1,7 @@
+"""The receiving server whose Authentication-Results a mailbox believes."""
+
+from gateway.config.values import Closed, Domain
+
+
+class Trust(Closed):
+    server: Domain
