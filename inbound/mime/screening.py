@@ -1,0 +1,61 @@
+"""The first look at raw bytes: refuses what two parsers could read in two ways, and what is past a limit."""
+
+import re
+from dataclasses import dataclass
+
+MAX_MESSAGE_BYTES = 25 * 2**20
+MAX_HEADER_BYTES = 256 * 1024
+MAX_HEADER_FIELDS = 1000
+
+_SINGLE_FIELDS = ("from", "subject", "to", "cc", "content-type", "content-transfer-encoding")
+_FIELD = re.compile(rb"([!-9;-~]+)[ \t]*:([^\r]*(?:\r\n[ \t][^\r]*)*\r\n)")
+
+
+class Unreadable(Exception):
+    """The text is the cause, and quotes nothing from the mail."""
+
+
+@dataclass(frozen=True)
+class Screened:
+    raw: bytes  # With CRLF line ends.
+    fields: list[tuple[bytes, bytes]]  # Names and values as they stand, each value with its CRLF.
+    body: bytes
+
+    def values(self, name: str) -> list[str]:
+        """Unfolded, from the top down, with encoded words left as they are."""
+        wanted = name.lower().encode()
+        found = (value for field, value in self.fields if field.lower() == wanted)
+        return [value.replace(b"\r\n", b"").decode(errors="replace").strip() for value in found]
+
+    def value(self, name: str) -> str:
+        return next(iter(self.values(name)), "")
+
+
+def screen(raw: bytes) -> Screened:
+    if len(raw) > MAX_MESSAGE_BYTES:
+        raise Unreadable(f"the mail is larger than {MAX_MESSAGE_BYTES >> 20} MB")
+    raw = raw.replace(b"\r\n", b"\n").replace(b"\n", b"\r\n")
+    header, _, body = raw.partition(b"\r\n\r\n")
+    if len(header) > MAX_HEADER_BYTES:
+        raise Unreadable(f"the header is larger than {MAX_HEADER_BYTES >> 10} KB")
+    if b"\0" in header or b"\r" in header.replace(b"\r\n", b""):
+        raise Unreadable("the header holds a NUL or a bare CR")
+    mail = Screened(raw, _fields(header.removesuffix(b"\r\n") + b"\r\n"), body)
+    names = [name.lower() for name, _ in mail.fields]
+    for name in _SINGLE_FIELDS:
+        if names.count(name.encode()) > 1:
+            raise Unreadable(f"the header has a second {name.title()}")
+    return mail
+
+
+def _fields(header: bytes) -> list[tuple[bytes, bytes]]:
+    fields: list[tuple[bytes, bytes]] = []
+    at = 0
+    while at < len(header):
+        if not (field := _FIELD.match(header, at)):
+            raise Unreadable("the header has a line that is no field")
+        if len(fields) == MAX_HEADER_FIELDS:
+            raise Unreadable(f"the header has more than {MAX_HEADER_FIELDS} fields")
+        fields.append((field[1], field[2]))
+        at = field.end()
+    return fields

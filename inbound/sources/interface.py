@@ -1,0 +1,47 @@
+"""Reading a mailbox, whatever keeps it. Nothing is marked read, moved or deleted."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import Literal
+
+Folder = Literal["inbox", "sent"]
+
+
+class MailboxUnavailable(Exception):
+    """It may work later. The text says why not now, and holds no secret."""
+
+
+class TooLarge(Exception):
+    """The mail is past the size limit, and was not downloaded."""
+
+
+@dataclass(frozen=True)
+class Entry:
+    id: str  # Opaque, and never another mail's.
+    received_at: float
+
+
+class Reader(ABC):
+    folders: tuple[Folder, ...] = ("inbox", "sent")  # Those that this kind of mailbox can show.
+
+    @abstractmethod
+    async def newest(self, most: int, folder: Folder = "inbox") -> list[Entry]:
+        """Newest first."""
+
+    @abstractmethod
+    async def fetch(self, message_id: str, folder: Folder = "inbox") -> bytes | None:
+        """The raw mail, or None if the folder has no such mail. The id may come from an agent."""
+
+    @abstractmethod
+    async def changes(self, cursor: str | None, folder: Folder = "inbox") -> tuple[list[Entry], str]:
+        """Mail that came after `cursor` (all of it for None), oldest first, and the next cursor.
+
+        A mail may be given again, and is never skipped.
+        """
+
+    @abstractmethod
+    async def wait(self, seconds: float) -> None:
+        """Returns when new mail may be in the inbox, and after `seconds` at the latest."""
+
+    async def aclose(self) -> None:  # noqa: B027
+        """Ends its connections."""
