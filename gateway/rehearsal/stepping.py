@@ -1,0 +1,26 @@
+"""Runs a gateway's background work on demand, in place of its pumps and timers."""
+
+import sqlalchemy as sa
+
+from gateway.approvals import timers
+from gateway.core import Gateway
+from gateway.execution.courier import Courier
+from gateway.execution.sender import Sender
+from gateway.store import tables
+from gateway.store.transaction import Transaction
+
+
+def _due(tx: Transaction, table: sa.Table) -> list[str]:
+    return list(tx.execute(sa.select(table.c.id).where(table.c.due_at <= tx.now).order_by(table.c.id)).scalars())
+
+
+async def work_off(gateway: Gateway, sending: bool = True) -> None:
+    """Until nothing more is due at the store's present time."""
+    await timers.run_due(gateway.store)
+    while sending and (due := await gateway.store.read(_due, tables.requests)):
+        for request_id in due:
+            await Sender(gateway).handle(request_id)
+    while due := await gateway.store.read(_due, tables.notices):
+        for notice_id in due:
+            await Courier(gateway).handle(notice_id)
+    await gateway.refusals.flush()
