@@ -1,0 +1,5 @@
+"""`signoff console`."""
+
+import typer
+
+app = typer.Typer()

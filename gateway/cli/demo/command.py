@@ -1,0 +1,5 @@
+"""`signoff demo`."""
+
+import typer
+
+app = typer.Typer()

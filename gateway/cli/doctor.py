@@ -1,0 +1,5 @@
+"""`signoff doctor`."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,5 @@
+"""`signoff drill`."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,5 @@
+"""`signoff enrol`."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,5 @@
+"""`signoff explain`."""
+
+import typer
+
+app = typer.Typer()

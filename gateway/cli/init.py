@@ -1,0 +1,5 @@
+"""`signoff init`."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,5 @@
+"""`signoff oauth`."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,5 @@
+"""`signoff passkeys`."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,51 @@
+"""`signoff pause` and `resume`."""
+
+from typing import Annotated
+
+import typer
+
+from gateway.cli import common
+from gateway.cli.common import ConfigPath
+
+Tenant = Annotated[str | None, typer.Option(help="Only this tenant.")]
+Mailbox = Annotated[str | None, typer.Option(help="Only this mailbox.")]
+Action = Annotated[str | None, typer.Option(help="Only this action.")]
+
+
+def _scope(**named: str | None) -> str:
+    scopes = [f"{kind}:{name}" for kind, name in named.items() if name is not None]
+    if len(scopes) > 1:
+        raise typer.BadParameter("give one of --tenant, --mailbox and --action")
+    return scopes[0] if scopes else "all"
+
+
+def pause(
+    tenant: Tenant = None,
+    mailbox: Mailbox = None,
+    action: Action = None,
+    reason: Annotated[str, typer.Option(help="Why, for the audit log.")] = "",
+    config: ConfigPath = None,
+) -> None:
+    """Stop execution. Approved requests wait, and their deadlines run on."""
+    from gateway.rollout import pauses
+
+    scope = _scope(tenant=tenant, mailbox=mailbox, action=action)
+    with common.open_store(config) as store, store.writing() as tx:
+        kind, _, name = scope.partition(":")
+        if scope != pauses.ALL:
+            names = {"tenant": tx.config.tenants, "mailbox": set(tx.config.mailboxes), "action": set(tx.config.actions)}
+            common.known(kind, name, names[kind])
+        pauses.pause(tx, scope, common.actor(), reason)
+    common.say(f"paused: {scope}")
+
+
+def resume(tenant: Tenant = None, mailbox: Mailbox = None, action: Action = None, config: ConfigPath = None) -> None:
+    """End one pause."""
+    from gateway.rollout import pauses
+
+    scope = _scope(tenant=tenant, mailbox=mailbox, action=action)
+    with common.open_store(config) as store, store.writing() as tx:
+        was_paused, others = pauses.resume(tx, scope, common.actor()), pauses.paused(tx)
+    common.say(f"resumed: {scope}" if was_paused else f"{scope} was not paused")
+    for other, reason in others.items():
+        common.say(f"still paused: {other} {reason}")

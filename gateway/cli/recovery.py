@@ -1,0 +1,5 @@
+"""`signoff recovery`."""
+
+import typer
+
+app = typer.Typer()

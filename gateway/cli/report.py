@@ -1,0 +1,5 @@
+"""`signoff report`."""
+
+import typer
+
+app = typer.Typer()

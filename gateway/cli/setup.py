@@ -1,0 +1,45 @@
+"""`signoff check` and `actions`: what the config says."""
+
+from gateway.cli.common import AsJson, ConfigPath, config_path, load_config, print_json, print_table, say
+
+
+def check(config: ConfigPath = None, as_json: AsJson = False) -> None:
+    """Validate the config."""
+    from gateway.config import references
+
+    warnings = list(references.warnings(load_config(config)))
+    if as_json:
+        print_json({"valid": True, "warnings": warnings})
+        return
+    for warning in warnings:
+        say(f"warning: {warning}")
+    say(f"{config_path(config)} is valid")
+
+
+def actions(config: ConfigPath = None, as_json: AsJson = False) -> None:
+    """Show the registry: each action and the schema of its payload."""
+    from gateway.policy import registry
+
+    registered = load_config(config).actions
+    if as_json:
+        own = {"tenant", "owner", "requesters", "approvers"}
+        print_json({"actions": [registry.described(n, a) | a.model_dump(include=own) for n, a in registered.items()]})
+        return
+    for name, action in registered.items():
+        say(f"{name}: {action.target}, {action.risk} risk, owned by {action.owner} in the tenant {action.tenant}")
+        say(f"proposed by {' or '.join(action.requesters)}")
+        say(f"approved by {action.quorum} of {' or '.join(action.approvers)}")
+        for label, text in (("what", action.description), ("consequences", action.consequences), ("undo", action.undo)):
+            if text:
+                say(f"{label}: {text}")
+        schema = registry.schema(action)
+        rows = [
+            (
+                field,
+                "yes" if field in schema["required"] else "no",
+                ", ".join(f"{k}={v}" for k, v in spec.items() if k not in ("title", "default")),
+            )
+            for field, spec in schema["properties"].items()
+        ]
+        print_table(("field", "required", "schema"), rows)
+        say()

@@ -1,0 +1,1 @@
+"""Receipts and checkpoints: proof that can be checked away from the database."""

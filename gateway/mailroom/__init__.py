@@ -1,0 +1,1 @@
+"""What agents and workflows may see of the mailboxes."""

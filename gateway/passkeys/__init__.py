@@ -1,0 +1,1 @@
+"""Passkeys: their enrolment, and the challenges that they answer."""

@@ -1,0 +1,5 @@
+"""Background work."""
+
+from gateway.jobs import Job
+
+JOBS: list[Job] = []
