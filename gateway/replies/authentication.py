@@ -18,7 +18,13 @@ class Authentication:
 
 
 async def authenticate(
-    mail: Screened, sender: str, signers: list[str], trust: Trust | None, lookup: dkim.TextRecords, now: float
+    mail: Screened,
+    sender: str,
+    signers: list[str],
+    trust: Trust | None,
+    lookup: dkim.TextRecords,
+    now: float,
+    peer: str | None = None,
 ) -> Authentication:
     """`sender` is the sole From address, `signers` the domains pinned for it. May raise dkim.TemporaryFailure."""
     found = await dkim.check(mail, {domain_of(sender), *signers}.__contains__, lookup, now)
