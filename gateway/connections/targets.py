@@ -30,7 +30,7 @@ def webhook_key(source: SecretSource) -> bytes:
 
 
 class Targets:
-    def __init__(self, config: Config, http: Callable[[], httpx.AsyncClient]) -> None:
+    def __init__(self, config: Config, http: Callable[[], httpx.AsyncClient], store: object = None) -> None:
         self._config, self._http = config, http
         self._transports: dict[str, SmtpTransport] = {}
 
@@ -56,6 +56,9 @@ class Targets:
         if address not in self._transports:
             self._transports[address] = SmtpTransport(_connector(address, send))
         return self._transports[address]
+
+    async def aclose(self) -> None:
+        self.close()
 
     def close(self) -> None:
         for transport in self._transports.values():

@@ -14,11 +14,15 @@ class MailboxUnavailable(Exception):
 class TooLarge(Exception):
     """The mail is past the size limit, and was not downloaded."""
 
+    def __init__(self, limit: int) -> None:
+        super().__init__(f"the mail is larger than {limit / 2**20:g} MB")
+
 
 @dataclass(frozen=True)
 class Entry:
     id: str  # Opaque, and never another mail's.
     received_at: float
+    again: bool = False  # It may have been in the folder before the cursor, under this id or another.
 
 
 class Reader(ABC):
@@ -30,13 +34,13 @@ class Reader(ABC):
 
     @abstractmethod
     async def fetch(self, message_id: str, folder: Folder = "inbox") -> bytes | None:
-        """The raw mail, or None if the folder has no such mail. The id may come from an agent."""
+        """The raw mail, or None if the folder has no such mail. The id may come from an agent. May raise TooLarge."""
 
     @abstractmethod
     async def changes(self, cursor: str | None, folder: Folder = "inbox") -> tuple[list[Entry], str]:
         """Mail that came after `cursor` (all of it for None), oldest first, and the next cursor.
 
-        A mail may be given again, and is never skipped.
+        A mail may be given again, and is never skipped. A cursor that no longer holds gives all of it again.
         """
 
     @abstractmethod

@@ -38,10 +38,41 @@ def upgrade() -> None:
         sa.Column("request_id", sa.Text(), nullable=True),
         sa.Column("data", sa.Text(), nullable=False),
         sa.Column("hash", sa.Text(), nullable=False),
+        sa.Column("seal", sa.Text(), nullable=True),
         sa.PrimaryKeyConstraint("seq", name=op.f("pk_audit")),
     )
     op.create_index(op.f("ix_audit_event_seq"), "audit", ["event", "seq"], unique=False)
     op.create_index(op.f("ix_audit_request_id"), "audit", ["request_id"], unique=False)
+    op.create_table(
+        "checkpoints",
+        sa.Column("seq", sa.BigInteger(), autoincrement=False, nullable=False),
+        sa.Column("public_key", sa.Text(), autoincrement=False, nullable=False),
+        sa.Column("hash", sa.Text(), nullable=False),
+        sa.Column("at", sa.Double(), nullable=False),
+        sa.Column("signature", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("seq", "public_key", name=op.f("pk_checkpoints")),
+    )
+    op.create_table(
+        "cursors",
+        sa.Column("consumer", sa.Text(), autoincrement=False, nullable=False),
+        sa.Column("cursor", sa.Text(), nullable=False),
+        sa.Column("passed_over_until", sa.Double(), nullable=False),
+        sa.PrimaryKeyConstraint("consumer", name=op.f("pk_cursors")),
+    )
+    op.create_table(
+        "followed_mail",
+        sa.Column("consumer", sa.Text(), autoincrement=False, nullable=False),
+        sa.Column("message_id", sa.Text(), autoincrement=False, nullable=False),
+        sa.Column("received_at", sa.Double(), nullable=False),
+        sa.Column("position", sa.Integer(), nullable=False),
+        sa.Column("again", sa.Boolean(), nullable=False),
+        sa.Column("tries", sa.Integer(), nullable=False),
+        sa.Column("due_at", sa.Double(), nullable=True),
+        sa.Column("digest", sa.Text(), nullable=True),
+        sa.PrimaryKeyConstraint("consumer", "message_id", name=op.f("pk_followed_mail")),
+    )
+    op.create_index(op.f("ix_followed_mail_consumer_digest"), "followed_mail", ["consumer", "digest"], unique=False)
+    op.create_index(op.f("ix_followed_mail_consumer_due_at"), "followed_mail", ["consumer", "due_at"], unique=False)
     op.create_table(
         "handled_mail",
         sa.Column("grant_id", sa.Text(), autoincrement=False, nullable=False),
@@ -64,6 +95,15 @@ def upgrade() -> None:
         sa.Column("changed_at", sa.Double(), nullable=False),
         sa.Column("limits", sa.JSON(none_as_null=True), nullable=True),
         sa.PrimaryKeyConstraint("action", name=op.f("pk_modes")),
+    )
+    op.create_table(
+        "passkey_invitations",
+        sa.Column("person", sa.Text(), autoincrement=False, nullable=False),
+        sa.Column("grant_id", sa.Text(), nullable=False),
+        sa.Column("passkey_id", sa.Text(), nullable=True),
+        sa.Column("public_key", sa.LargeBinary(), nullable=True),
+        sa.Column("sign_count", sa.BigInteger(), nullable=True),
+        sa.PrimaryKeyConstraint("person", name=op.f("pk_passkey_invitations")),
     )
     op.create_table(
         "passkeys",
@@ -93,6 +133,12 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("agent", "trace", "correspondent", name=op.f("pk_readings")),
     )
     op.create_index(op.f("ix_readings_at"), "readings", ["at"], unique=False)
+    op.create_table(
+        "refresh_tokens",
+        sa.Column("id", sa.Text(), autoincrement=False, nullable=False),
+        sa.Column("sealed", sa.LargeBinary(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_refresh_tokens")),
+    )
     op.create_table(
         "requests",
         sa.Column("id", sa.Text(), autoincrement=False, nullable=False),
@@ -132,6 +178,13 @@ def upgrade() -> None:
     op.create_index(op.f("ix_requests_source_key"), "requests", ["source_key"], unique=False)
     op.create_index(op.f("ix_requests_state_requester"), "requests", ["state", "requester"], unique=False)
     op.create_index(op.f("ix_requests_undoes"), "requests", ["undoes"], unique=False)
+    op.create_table(
+        "spent_challenges",
+        sa.Column("nonce", sa.Text(), autoincrement=False, nullable=False),
+        sa.Column("expires_at", sa.Double(), nullable=False),
+        sa.PrimaryKeyConstraint("nonce", name=op.f("pk_spent_challenges")),
+    )
+    op.create_index(op.f("ix_spent_challenges_expires_at"), "spent_challenges", ["expires_at"], unique=False)
     op.create_table(
         "tallies",
         sa.Column("tenant", sa.Text(), autoincrement=False, nullable=False),

@@ -1,0 +1,141 @@
+"""Hands each new mail of a folder to a consumer, at least once, across restarts and machines.
+
+New mail is queued in the transaction that moves the cursor. Each mail is then leased, handled and retried on its own,
+so that one that fails holds up no other.
+"""
+
+import asyncio
+import contextlib
+import hashlib
+import logging
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, field
+
+from gateway.connections import mail_queue
+from gateway.core import Gateway
+from inbound.sources.interface import Entry, Folder, MailboxUnavailable, Reader, TooLarge
+
+log = logging.getLogger(__name__)
+
+Handle = Callable[[Entry, bytes], Awaitable[object]]
+Skipped = Callable[[Entry, str], Awaitable[object]]
+
+AT_ONCE = 8
+MOST_TRIES = 870  # Three days.
+_HEAD_START_SECONDS = 1  # Mails are handled in order, unless one takes longer than this.
+_LOOK_EVERY_SECONDS = 60  # Even when the reader reports nothing.
+
+
+async def follow(
+    gateway: Gateway,
+    consumer: str,
+    reader: Reader,
+    folder: Folder,
+    handle: Handle,
+    from_start: bool = False,
+    skipped: Skipped | None = None,
+) -> None:
+    """One pass: takes in what is new, and handles what is due. May raise MailboxUnavailable."""
+    follower = Follower(gateway, consumer, reader, folder, handle, float("inf") if from_start else 0, skipped)
+    await follower.take_in()
+    async with asyncio.TaskGroup() as tasks:
+        await follower.start_due(tasks)
+
+
+@dataclass
+class Follower:
+    gateway: Gateway
+    consumer: str  # One name for each consumer, mailbox and folder.
+    reader: Reader
+    folder: Folder
+    handle: Handle  # An exception means "try this mail again later".
+    look_back: float = 0  # At the very first look, mail of the last so many seconds counts as new.
+    skipped: Skipped | None = None  # Told of a mail that is too large or was given up, and why.
+    _running: dict[str, asyncio.Task[None]] = field(default_factory=dict)
+
+    async def run(self) -> None:
+        """Until it is cancelled. It outlasts a mailbox that is away; a database that is away ends it."""
+        arrived = asyncio.Event()
+        async with asyncio.TaskGroup() as tasks:
+            tasks.create_task(self._watch(arrived))
+            while True:
+                arrived.clear()
+                await self.start_due(tasks)
+                with contextlib.suppress(TimeoutError):
+                    await asyncio.wait_for(arrived.wait(), 1)
+
+    async def _watch(self, arrived: asyncio.Event) -> None:
+        failures = 0
+        while True:
+            try:
+                await self.take_in()
+                arrived.set()
+                await self.reader.wait(_LOOK_EVERY_SECONDS)
+                failures = 0
+            except MailboxUnavailable as error:
+                log.warning("%s cannot read its mailbox: %s", self.consumer, error)
+                await asyncio.sleep(min(2**failures, _LOOK_EVERY_SECONDS))
+                failures += 1
+
+    async def take_in(self) -> None:
+        store = self.gateway.store
+        known = await store.read(mail_queue.place, self.consumer)
+        entries, cursor = await self.reader.changes(known.cursor if known else None, self.folder)
+        if known:
+            until = known.passed_over_until
+            new = [entry for entry in entries if not (entry.again and entry.received_at <= until)]
+        else:
+            start = store.clock() - self.look_back
+            new = [entry for entry in entries if self.look_back and entry.received_at > start]
+            # By the mailbox's own clock, which may be behind ours.
+            until = max((entry.received_at for entry in entries if entry.received_at <= start), default=0)
+        if new or not known or cursor != known.cursor:
+            await mail_queue.add(store, self.consumer, new, cursor, until)
+
+    async def start_due(self, tasks: asyncio.TaskGroup) -> None:
+        now = self.gateway.store.clock()
+        while due := await self.gateway.store.read(mail_queue.due, self.consumer, now, list(self._running)):
+            for entry in due:
+                if len(self._running) >= AT_ONCE:
+                    await asyncio.wait(self._running.values(), return_when=asyncio.FIRST_COMPLETED)
+                if tries := await self.gateway.store.write(mail_queue.lease, self.consumer, entry.id):
+                    self._running[entry.id] = task = tasks.create_task(self._work(entry, tries))
+                    await asyncio.wait([task], timeout=_HEAD_START_SECONDS)
+
+    async def _work(self, entry: Entry, tries: int) -> None:
+        store = self.gateway.store
+        heartbeat = asyncio.create_task(mail_queue.keep_leased(store, self.consumer, entry.id))
+        try:
+            digest, cause = await self._try(entry, tries)
+        except Exception as error:
+            # Only the type: an exception's text may quote the mail.
+            cause = str(error) if isinstance(error, MailboxUnavailable) else type(error).__name__
+            log.warning("%s will try the mail %s again: %s", self.consumer, entry.id, cause)
+            heartbeat.cancel()
+            await store.write(mail_queue.put_off, self.consumer, entry.id, tries)
+        else:
+            heartbeat.cancel()
+            await store.write(mail_queue.finish, self.consumer, entry.id, digest, cause)
+        finally:
+            heartbeat.cancel()
+            del self._running[entry.id]
+
+    async def _try(self, entry: Entry, tries: int) -> tuple[str | None, str | None]:
+        """The mail's digest, or why it is skipped."""
+        if tries > MOST_TRIES:
+            return None, await self._skip(entry, "it could not be handled in three days")
+        try:
+            raw = await self.reader.fetch(entry.id, self.folder)
+        except TooLarge as error:
+            return None, await self._skip(entry, str(error))
+        if raw is None:
+            return None, None
+        digest = await asyncio.to_thread(lambda: hashlib.sha256(raw.replace(b"\r\n", b"\n")).hexdigest())
+        if not (entry.again and await self.gateway.store.read(mail_queue.was_handled, self.consumer, digest)):
+            await self.handle(entry, raw)
+        return digest, None
+
+    async def _skip(self, entry: Entry, cause: str) -> str:
+        if self.skipped:
+            await self.skipped(entry, cause)
+        return cause

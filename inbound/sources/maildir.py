@@ -1,0 +1,118 @@
+"""A Maildir, with its Sent folder as Maildir++ lays it out."""
+
+import asyncio
+import contextlib
+import hashlib
+import heapq
+import json
+import os
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import TypeVar
+
+from inbound.mime.screening import MAX_MESSAGE_BYTES
+from inbound.sources.interface import Entry, Folder, MailboxUnavailable, Reader, TooLarge
+
+T = TypeVar("T")
+
+_LOOK_EVERY_SECONDS = 0.2
+_COARSEST_CLOCK_SECONDS = 2  # File times may be rounded by this much.
+_PARTS = ("new", "cur")  # In the order in which a mail moves, so that one that moves during a scan is still met.
+
+
+class MaildirReader(Reader):
+    """An id is a hash of the file's unique name, and is only ever compared: it never becomes part of a path."""
+
+    def __init__(self, inbox: Path, sent: Path) -> None:
+        self._paths: dict[Folder, Path] = {"inbox": inbox, "sent": sent}
+        self._last_seen: dict[Folder, dict[str, str]] = {"inbox": {}, "sent": {}}
+        self._waited_until = 0.0
+
+    async def newest(self, most: int, folder: Folder = "inbox") -> list[Entry]:
+        def newest() -> list[Entry]:
+            entries = (Entry(mail_id, status.st_mtime) for mail_id, status in self._statuses(folder))
+            return heapq.nlargest(most, entries, key=lambda entry: entry.received_at)
+
+        return await self._in_thread(newest)
+
+    async def fetch(self, message_id: str, folder: Folder = "inbox") -> bytes | None:
+        def fetch() -> bytes | None:
+            # A mail program renames the file whenever it changes a flag, also between our scan and our read.
+            path = self._last_seen[folder].get(message_id)
+            for _ in range(3):
+                if path:
+                    with contextlib.suppress(FileNotFoundError):
+                        return _read(path)
+                path = self._scan(folder).get(message_id)
+            if path:
+                raise MailboxUnavailable("the mail's file keeps being renamed")
+            return None
+
+        return await self._in_thread(fetch)
+
+    async def changes(self, cursor: str | None, folder: Folder = "inbox") -> tuple[list[Entry], str]:
+        return await self._in_thread(lambda: self._changes(cursor, folder))
+
+    def _changes(self, cursor: str | None, folder: Folder) -> tuple[list[Entry], str]:
+        """Goes by ctime, which a move into the folder sets even when the mail is old."""
+        is_ours = cursor is not None and cursor.startswith("maildir ")
+        since, settled, seen = json.loads(cursor.removeprefix("maildir ")) if cursor and is_ours else (0, False, [])
+        next_since = self._changed_at(folder) - _COARSEST_CLOCK_SECONDS
+        if cursor and settled and next_since == since:
+            return [], cursor
+        settled = time.time() > next_since + 2 * _COARSEST_CLOCK_SECONDS
+        recent = [(mail_id, status) for mail_id, status in self._statuses(folder) if status.st_ctime >= since]
+        given, foreign = set(seen), cursor is not None and not is_ours
+        entries = [
+            Entry(mail_id, status.st_mtime, again=foreign or status.st_mtime < since)
+            for mail_id, status in recent
+            if mail_id not in given
+        ]
+        seen = sorted(mail_id for mail_id, status in recent if status.st_ctime >= next_since)
+        entries.sort(key=lambda entry: entry.received_at)
+        return entries, "maildir " + json.dumps([next_since, settled, seen])
+
+    async def wait(self, seconds: float) -> None:
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(seconds):
+                while (at := await self._in_thread(lambda: self._changed_at("inbox"))) == self._waited_until:
+                    await asyncio.sleep(_LOOK_EVERY_SECONDS)
+                self._waited_until = at
+
+    def _parts(self, folder: Folder) -> list[Path]:
+        if not self._paths["inbox"].is_dir():
+            raise MailboxUnavailable(f"the Maildir {self._paths['inbox']} does not exist")
+        return [path for part in _PARTS if (path := self._paths[folder] / part).is_dir()]
+
+    def _changed_at(self, folder: Folder) -> float:
+        return max((part.stat().st_mtime for part in self._parts(folder)), default=0)
+
+    def _scan(self, folder: Folder) -> dict[str, str]:
+        found = {}
+        for part in self._parts(folder):
+            with os.scandir(part) as files:
+                for file in files:
+                    if not file.name.startswith(".") and file.is_file(follow_symlinks=False):
+                        unique = os.fsencode(f"{folder}/{file.name.partition(':')[0]}")
+                        found[hashlib.sha256(unique).hexdigest()[:24]] = file.path
+        self._last_seen[folder] = found
+        return found
+
+    def _statuses(self, folder: Folder) -> Iterator[tuple[str, os.stat_result]]:
+        for mail_id, path in self._scan(folder).items():
+            with contextlib.suppress(FileNotFoundError):
+                yield mail_id, os.lstat(path)
+
+    async def _in_thread(self, work: Callable[[], T]) -> T:
+        try:
+            return await asyncio.to_thread(work)
+        except OSError as error:
+            raise MailboxUnavailable(f"the Maildir {self._paths['inbox']} cannot be read: {error.strerror}") from None
+
+
+def _read(path: str) -> bytes:
+    with open(path, "rb", opener=lambda name, flags: os.open(name, flags | os.O_NOFOLLOW)) as file:
+        if os.fstat(file.fileno()).st_size > MAX_MESSAGE_BYTES:
+            raise TooLarge(MAX_MESSAGE_BYTES)
+        return file.read()
