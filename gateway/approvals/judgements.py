@@ -2,9 +2,10 @@
 
 from typing import Any
 
-from gateway.store import tables
+from gateway.rollout import demotion, evidence
+from gateway.store import rollout_tables, tables
 from gateway.store.records import Request, Version
-from gateway.store.transaction import Transaction
+from gateway.store.transaction import Row, Transaction
 
 
 def record(
@@ -17,25 +18,60 @@ def record(
     note: str | None = None,
     instead: dict[str, Any] | None = None,
 ) -> None:
-    """A request has one judgement. A later "wrong" overturns a "right", and nothing overturns a "wrong".
+    """A request has one judgement. A later "wrong" overturns a "right", and nobody overturns a person's "wrong".
 
-    Kinds: asked, review, reported, complaint. A complaint about a request that nobody had judged is no sample.
+    Kinds: asked, review, reported, sent (found in the Sent folder), and complaint, which is no sample.
     """
+    if kind in ("review", "complaint") and _answers_review(tx, request):
+        kind = "review"  # It was drawn by lot, so it is a sample, however the word on it came.
     earlier = tx.row(tables.judgements, request_id=request.id)
-    words = {"judge": judge, "note": note, "instead": instead}
+    where, words = {"request_id": request.id}, {"judge": judge, "note": note, "instead": instead}
     if earlier is None:
-        about = {"request_id": request.id, "version": version.number, "tenant": request.tenant}
-        facts = {"action": request.action, "would_run": version.would_run, "limits": version.limits, "at": tx.now}
-        tx.insert(tables.judgements, **about, **facts, kind=kind, wrong=wrong, **words)
+        about = {"version": version.number, "tenant": request.tenant, "action": request.action}
+        facts = {"would_run": version.would_run, "limits": version.limits, "at": tx.now}
+        tx.insert(tables.judgements, **where, **about, **facts, kind=kind, wrong=wrong, **words)
+        _count_first(tx, request, version, kind, wrong)
+    elif earlier.version != version.number:
         if kind == "complaint":
             tx.count(request.tenant, request.action, "complaint")
-        elif version.would_run:
-            tx.count(request.tenant, request.action, "sampled")
-            tx.count(request.tenant, request.action, "false_action", int(wrong))
-    elif wrong and not earlier.wrong and earlier.version == version.number:
-        tx.update(tables.judgements, {"request_id": request.id}, wrong=True, **words)
-        tx.count(request.tenant, request.action, "false_action" if earlier.would_run else "complaint", at=earlier.at)
-    else:
+    elif earlier.kind == "complaint" and kind != "complaint":
+        tx.update(tables.judgements, where, kind=kind, at=tx.now)
+        _count_first(tx, request, version, kind, wrong := True)
+    elif earlier.kind == "sent" and kind == "reported":
+        # Comparing texts cannot tell that other words say the same. A person can.
+        tx.update(tables.judgements, where, kind=kind, wrong=wrong, **words | {"instead": instead or earlier.instead})
+        _count_change(tx, earlier, wrong)
+    elif wrong and not earlier.wrong:
+        tx.update(tables.judgements, where, wrong=True, **words)
+        _count_change(tx, earlier, wrong)
+    if wrong and version.would_run:
+        demotion.consider(tx, request.action)
+
+
+def _answers_review(tx: Transaction, request: Request) -> bool:
+    review = tx.row(rollout_tables.reviews, request_id=request.id)
+    if review and review.answered_at is None:
+        tx.update(rollout_tables.reviews, {"request_id": request.id}, answered_at=tx.now)
+        tx.count(request.tenant, request.action, "reviewed", at=review.drawn_at)
+    return review is not None
+
+
+def _count_first(tx: Transaction, request: Request, version: Version, kind: str, wrong: bool) -> None:
+    if kind == "complaint":
+        tx.count(request.tenant, request.action, "complaint")
+    elif version.would_run:
+        tx.count(request.tenant, request.action, "sampled")
+        tx.count(request.tenant, request.action, "false_action", int(wrong))
+        evidence.add(tx, request.action, version.limits, 1, int(wrong))
+
+
+def _count_change(tx: Transaction, earlier: Row, wrong: bool) -> None:
+    """On the day of the first judgement, where its base is. Tallies only rise, as Prometheus demands."""
+    if wrong == earlier.wrong:
         return
-    if wrong:
-        tx.wake("evidence")
+    if earlier.would_run:
+        tx.count(earlier.tenant, earlier.action, "false_action" if wrong else "false_action_withdrawn", at=earlier.at)
+        if earlier.at > evidence.starts_at(tx, earlier.action):
+            evidence.add(tx, earlier.action, earlier.limits, 0, 1 if wrong else -1)
+    elif wrong:
+        tx.count(earlier.tenant, earlier.action, "complaint")

@@ -1,6 +1,7 @@
 """Draws a share of unasked runs for a person to judge afterwards."""
 
 from gateway.approvals import eligibility, grants, lifecycle, notify
+from gateway.store import rollout_tables
 from gateway.store.records import Request, Version
 from gateway.store.transaction import Transaction
 
@@ -14,8 +15,10 @@ def draw(tx: Transaction, request: Request, version: Version) -> None:
     if int.from_bytes(lot[:8]) / 2**64 >= action.auto.sample:
         return
     people = eligibility.seats(tx.config, version, action.approvers)
+    tx.insert(rollout_tables.reviews, request_id=request.id, action=request.action, drawn_at=tx.now)
     tx.count(request.tenant, request.action, "drawn")
     tx.audit("review.drawn", lifecycle.SYSTEM, request, people=people)
     for person in people:
+        # It outlasts `review_within`, so that an answer that comes after the demotion still counts.
         grant = grants.issue(tx, "review", person, person, version, version.mode, tx.now + 2 * action.review_within)
         notify.queue(tx, "review", "review", person, request, grant)

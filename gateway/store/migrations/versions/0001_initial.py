@@ -44,6 +44,12 @@ def upgrade() -> None:
     op.create_index(op.f("ix_audit_event_seq"), "audit", ["event", "seq"], unique=False)
     op.create_index(op.f("ix_audit_request_id"), "audit", ["request_id"], unique=False)
     op.create_table(
+        "bookmarks",
+        sa.Column("name", sa.Text(), autoincrement=False, nullable=False),
+        sa.Column("value", sa.JSON(none_as_null=True), nullable=False),
+        sa.PrimaryKeyConstraint("name", name=op.f("pk_bookmarks")),
+    )
+    op.create_table(
         "checkpoints",
         sa.Column("seq", sa.BigInteger(), autoincrement=False, nullable=False),
         sa.Column("public_key", sa.Text(), autoincrement=False, nullable=False),
@@ -59,6 +65,48 @@ def upgrade() -> None:
         sa.Column("passed_over_until", sa.Double(), nullable=False),
         sa.PrimaryKeyConstraint("consumer", name=op.f("pk_cursors")),
     )
+    op.create_table(
+        "demotions",
+        sa.Column("action", sa.Text(), autoincrement=False, nullable=False),
+        sa.Column("at", sa.Double(), nullable=False),
+        sa.Column("cause", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("action", name=op.f("pk_demotions")),
+    )
+    op.create_table(
+        "drills",
+        sa.Column("action", sa.Text(), autoincrement=False, nullable=False),
+        sa.Column("config_digest", sa.Text(), autoincrement=False, nullable=False),
+        sa.Column("at", sa.Double(), nullable=False),
+        sa.Column("passed", sa.Boolean(), nullable=False),
+        sa.PrimaryKeyConstraint("action", "config_digest", name=op.f("pk_drills")),
+    )
+    op.create_table(
+        "evidence",
+        sa.Column("action", sa.Text(), autoincrement=False, nullable=False),
+        sa.Column("limits_digest", sa.Text(), autoincrement=False, nullable=False),
+        sa.Column("limits", sa.JSON(none_as_null=True), nullable=True),
+        sa.Column("judged", sa.BigInteger(), nullable=False),
+        sa.Column("wrong", sa.BigInteger(), nullable=False),
+        sa.PrimaryKeyConstraint("action", "limits_digest", name=op.f("pk_evidence")),
+    )
+    op.create_table(
+        "findings",
+        sa.Column("id", sa.Text(), autoincrement=False, nullable=False),
+        sa.Column("action", sa.Text(), autoincrement=False, nullable=False),
+        sa.Column("tenant", sa.Text(), nullable=False),
+        sa.Column("request_id", sa.Text(), nullable=True),
+        sa.Column("mailbox", sa.Text(), nullable=True),
+        sa.Column("message_id", sa.Text(), nullable=True),
+        sa.Column("cause", sa.Text(), nullable=False),
+        sa.Column("found_at", sa.Double(), nullable=False),
+        sa.Column("resolved_at", sa.Double(), nullable=True),
+        sa.Column("resolved_by", sa.Text(), nullable=True),
+        sa.Column("resolution", sa.Text(), nullable=True),
+        sa.PrimaryKeyConstraint("id", "action", name=op.f("pk_findings")),
+    )
+    op.create_index(op.f("ix_findings_found_at"), "findings", ["found_at"], unique=False)
+    op.create_index(op.f("ix_findings_request_id"), "findings", ["request_id"], unique=False)
+    op.create_index(op.f("ix_findings_resolved_at_action"), "findings", ["resolved_at", "action"], unique=False)
     op.create_table(
         "followed_mail",
         sa.Column("consumer", sa.Text(), autoincrement=False, nullable=False),
@@ -134,6 +182,17 @@ def upgrade() -> None:
     )
     op.create_index(op.f("ix_readings_at"), "readings", ["at"], unique=False)
     op.create_table(
+        "reconciled",
+        sa.Column("request_id", sa.Text(), autoincrement=False, nullable=False),
+        sa.Column("rows_digest", sa.Text(), nullable=False),
+        sa.Column("envelope", sa.Text(), nullable=True),
+        sa.Column("thread", sa.Text(), nullable=True),
+        sa.Column("filed_as", sa.Text(), nullable=True),
+        sa.PrimaryKeyConstraint("request_id", name=op.f("pk_reconciled")),
+    )
+    op.create_index(op.f("ix_reconciled_envelope"), "reconciled", ["envelope"], unique=False)
+    op.create_index(op.f("ix_reconciled_thread"), "reconciled", ["thread"], unique=False)
+    op.create_table(
         "refresh_tokens",
         sa.Column("id", sa.Text(), autoincrement=False, nullable=False),
         sa.Column("sealed", sa.LargeBinary(), nullable=False),
@@ -179,6 +238,20 @@ def upgrade() -> None:
     op.create_index(op.f("ix_requests_state_requester"), "requests", ["state", "requester"], unique=False)
     op.create_index(op.f("ix_requests_undoes"), "requests", ["undoes"], unique=False)
     op.create_table(
+        "secrets_in_use",
+        sa.Column("fingerprint", sa.Text(), autoincrement=False, nullable=False),
+        sa.Column("since", sa.Double(), nullable=False),
+        sa.PrimaryKeyConstraint("fingerprint", name=op.f("pk_secrets_in_use")),
+    )
+    op.create_table(
+        "sent_answers",
+        sa.Column("thread", sa.Text(), autoincrement=False, nullable=False),
+        sa.Column("answer", sa.Text(), nullable=False),
+        sa.Column("at", sa.Double(), nullable=False),
+        sa.PrimaryKeyConstraint("thread", name=op.f("pk_sent_answers")),
+    )
+    op.create_index(op.f("ix_sent_answers_at"), "sent_answers", ["at"], unique=False)
+    op.create_table(
         "spent_challenges",
         sa.Column("nonce", sa.Text(), autoincrement=False, nullable=False),
         sa.Column("expires_at", sa.Double(), nullable=False),
@@ -194,6 +267,7 @@ def upgrade() -> None:
         sa.Column("count", sa.BigInteger(), nullable=False),
         sa.PrimaryKeyConstraint("tenant", "action", "name", "day", name=op.f("pk_tallies")),
     )
+    op.create_index(op.f("ix_tallies_day"), "tallies", ["day"], unique=False)
     op.create_table(
         "approval_records",
         sa.Column("id", sa.Text(), autoincrement=False, nullable=False),
@@ -282,6 +356,10 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("request_id", name=op.f("pk_judgements")),
     )
     op.create_index(op.f("ix_judgements_action_at"), "judgements", ["action", "at"], unique=False)
+    op.create_index(
+        op.f("ix_judgements_action_would_run_at"), "judgements", ["action", "would_run", "at"], unique=False
+    )
+    op.create_index(op.f("ix_judgements_wrong_at"), "judgements", ["wrong", "at"], unique=False)
     op.create_table(
         "notices",
         sa.Column("id", sa.Text(), autoincrement=False, nullable=False),
@@ -307,6 +385,17 @@ def upgrade() -> None:
     )
     op.create_index(op.f("ix_notices_request_id"), "notices", ["request_id"], unique=False)
     op.create_table(
+        "reviews",
+        sa.Column("request_id", sa.Text(), nullable=False),
+        sa.Column("action", sa.Text(), nullable=False),
+        sa.Column("drawn_at", sa.Double(), nullable=False),
+        sa.Column("answered_at", sa.Double(), nullable=True),
+        sa.ForeignKeyConstraint(["request_id"], ["requests.id"], name=op.f("fk_reviews_request_id")),
+        sa.PrimaryKeyConstraint("request_id", name=op.f("pk_reviews")),
+    )
+    op.create_index(op.f("ix_reviews_action_answered_at"), "reviews", ["action", "answered_at"], unique=False)
+    op.create_index(op.f("ix_reviews_action_drawn_at"), "reviews", ["action", "drawn_at"], unique=False)
+    op.create_table(
         "sources",
         sa.Column("request_id", sa.Text(), nullable=False),
         sa.Column("created_at", sa.Double(), nullable=False),
@@ -325,6 +414,19 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("request_id", "kind", name=op.f("pk_timers")),
     )
     op.create_index(op.f("ix_timers_due_at"), "timers", ["due_at"], unique=False)
+    op.create_table(
+        "trials",
+        sa.Column("request_id", sa.Text(), nullable=False),
+        sa.Column("thread", sa.Text(), nullable=False),
+        sa.Column("mailbox", sa.Text(), nullable=False),
+        sa.Column("at", sa.Double(), nullable=False),
+        sa.Column("answer", sa.Text(), nullable=True),
+        sa.ForeignKeyConstraint(["request_id"], ["requests.id"], name=op.f("fk_trials_request_id")),
+        sa.PrimaryKeyConstraint("request_id", name=op.f("pk_trials")),
+    )
+    op.create_index(op.f("ix_trials_answer"), "trials", ["answer"], unique=False)
+    op.create_index(op.f("ix_trials_at"), "trials", ["at"], unique=False)
+    op.create_index(op.f("ix_trials_thread"), "trials", ["thread"], unique=False)
     op.create_table(
         "usage",
         sa.Column("request_id", sa.Text(), nullable=False),

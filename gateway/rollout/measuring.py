@@ -1,0 +1,64 @@
+"""The measures of each action, from the tallies by day. A period is a range of UTC days."""
+
+from collections import Counter, defaultdict
+from datetime import date, timedelta
+
+import sqlalchemy as sa
+
+from gateway.store import tables
+from gateway.store.transaction import DAY, Transaction
+from shadow.measures import Measures
+
+_EPOCH = date(1970, 1, 1)
+_tallies = tables.tallies.c
+
+Sums = defaultdict[tuple[str, str], Counter[str]]  # By tenant and action.
+
+
+def today(tx: Transaction) -> date:
+    return _EPOCH + timedelta(tx.now // DAY)
+
+
+def start_of(day: date) -> float:
+    return (day - _EPOCH).days * DAY
+
+
+def _during(first: date | None, last: date | None) -> list[sa.ColumnElement[bool]]:
+    after = [_tallies.day >= (first - _EPOCH).days] if first else []
+    return after + ([_tallies.day <= (last - _EPOCH).days] if last else [])
+
+
+def sums(tx: Transaction, first: date | None = None, last: date | None = None) -> Sums:
+    query = sa.select(_tallies.tenant, _tallies.action, _tallies.name, _tallies["count"]).where(*_during(first, last))
+    found: Sums = defaultdict(Counter)
+    for tenant, action, name, count in tx.execute(query):
+        found[tenant, action][name] += count
+    return found
+
+
+def measures(
+    tx: Transaction, tenant: str | None = None, first: date | None = None, last: date | None = None
+) -> dict[str, Measures]:
+    """For each action in the config. One that has moved to another tenant takes no history along."""
+    found = sums(tx, first, last)
+    actions = {name: action for name, action in tx.config.actions.items() if tenant in (None, action.tenant)}
+    return {name: Measures.of(found[action.tenant, name]) for name, action in actions.items()}
+
+
+def daily(tx: Transaction, action: str, first: date, last: date, window: int = 1) -> list[tuple[date, Measures]]:
+    """Every day of the period, each with the measures of the `window` days that end on it."""
+    own = [_tallies.tenant == tx.config.actions[action].tenant, _tallies.action == action]
+    query = tables.tallies.select().where(*own, *_during(first - timedelta(window - 1), last))
+    by_day: defaultdict[date, Counter[str]] = defaultdict(Counter)
+    for _, _, name, day, count in tx.execute(query):
+        by_day[_EPOCH + timedelta(day)][name] = count
+    days = [first + timedelta(offset) for offset in range((last - first).days + 1)]
+    return [
+        (day, Measures.of(sum((by_day[day - timedelta(back)] for back in range(window)), Counter[str]())))
+        for day in days
+    ]
+
+
+def first_day(tx: Transaction) -> date:
+    day = tx.execute(sa.select(sa.func.min(_tallies.day))).scalar()
+    return today(tx) if day is None else _EPOCH + timedelta(day)

@@ -1,0 +1,168 @@
+"""Prometheus metrics, on a listener of their own. All but refusals come from the database, so survive a restart."""
+
+import contextlib
+import itertools
+import math
+import threading
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from datetime import date, timedelta
+
+import sqlalchemy as sa
+from prometheus_client import CollectorRegistry, ProcessCollector, start_http_server
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily, Metric
+from prometheus_client.registry import Collector
+from prometheus_client.utils import floatToGoString
+
+from gateway.approvals.decisions import DECISION_SECONDS
+from gateway.core import Gateway
+from gateway.rollout import bookmarks, evidence, findings, measuring, modes, pauses
+from gateway.store import tables
+from gateway.store.records import NOT_STARTED, State
+from gateway.store.transaction import Transaction
+from shadow.measures import Measures
+from shadow.modes import Mode
+
+# fmt: off
+COUNTERS = {
+    "proposed":               ("proposals",               "Proposals, refused ones and duplicates included."),
+    "accepted":               ("requests",                "Proposals that became a request."),
+    "duplicate":              ("duplicates",              "Proposals blocked as a repeat of another."),
+    "denied":                 ("policy_denials",          "Proposals that policy denied."),
+    "missing":                ("missing_fields",          "Proposals refused for a missing field."),
+    "asked":                  ("asked",                   "Requests about which a person was asked."),
+    "decided":                ("decided",                 "Requests that a person decided."),
+    "rejected":               ("rejected",                "Requests that a person rejected."),
+    "sampled":                ("judged",                  "Judged requests that ran unasked, or would have."),
+    "false_action":           ("false_actions",           "Of those judged, the ones rejected, edited or flagged."),
+    "false_action_withdrawn": ("false_actions_withdrawn", "Differences in the Sent folder that an operator accepted."),
+    "complaint":              ("complaints",              "Requests called wrong that are no sample."),
+    "drawn":                  ("reviews_drawn",           "Unasked runs drawn for review."),
+    "reviewed":               ("reviews_answered",        "Reviews that were answered."),
+    "reached":                ("reached",                 "Actions that reached the world."),
+    "fail_open":              ("fail_open",               "Actions that reached the world without valid authority."),
+    "demoted":                ("demotions",               "Automatic demotions."),
+}
+# fmt: on
+_PAST_KEPT_SECONDS = 300
+_OPEN = (*NOT_STARTED, State.EXECUTING, State.UNKNOWN)
+_LABELS = ["tenant", "action"]
+_requests, _notices = tables.requests.c, tables.notices.c
+_DEPTHS = (
+    sa.select(_requests.action, _requests.state, sa.func.count())
+    .where(_requests.state.in_(_OPEN))
+    .group_by(_requests.state, _requests.action)
+)
+_UNSENT = sa.select(sa.func.count(), sa.func.min(_notices.created_at)).where(_notices.due_at > 0)
+_FIRST_DUE = sa.select(sa.func.min(_requests.due_at)).where(_requests.due_at > 0)
+
+
+@contextlib.contextmanager
+def serving(gateway: Gateway) -> Iterator[None]:
+    """It listens from the moment that it is entered."""
+    if gateway.config.server.metrics is None:
+        yield
+        return
+    registry = CollectorRegistry()
+    registry.register(Metrics(gateway))
+    ProcessCollector(namespace="signoff", registry=registry)
+    host, port = gateway.config.server.metrics
+    server, _ = start_http_server(port, host, registry)
+    try:
+        yield
+    finally:
+        server.shutdown()
+        server.server_close()
+
+
+class Metrics(Collector):
+    def __init__(self, gateway: Gateway) -> None:
+        self._gateway, self._lock = gateway, threading.Lock()
+        self._past: measuring.Sums = defaultdict(Counter)
+        self._recent_from, self._past_read_at = date.min, -math.inf
+
+    def collect(self) -> Iterator[Metric]:
+        try:
+            with self._lock, self._gateway.store.reading() as tx:
+                stored = [*_counters(self._tallies(tx)), *_standing(tx), *_queues(tx), *_reconciler(tx)]
+        except sa.exc.SQLAlchemyError:
+            stored = []
+        yield from stored
+        yield GaugeMetricFamily("signoff_database_up", "Whether this scrape could read the database.", bool(stored))
+        refusals = CounterMetricFamily(
+            "signoff_refusals", "Refused mails and calls, in this process.", labels=["event", "rule"]
+        )
+        for labels, count in self._gateway.refusals.totals.copy().items():
+            refusals.add_metric(labels, count)
+        yield refusals
+
+    def _tallies(self, tx: Transaction) -> measuring.Sums:
+        """Earlier days seldom change, so a scrape reads only the last two, and the rest every few minutes."""
+        if tx.now - self._past_read_at > _PAST_KEPT_SECONDS:
+            recent_from = measuring.today(tx) - timedelta(1)
+            self._past = measuring.sums(tx, last=recent_from - timedelta(1))
+            self._recent_from, self._past_read_at = recent_from, tx.now
+        found = measuring.sums(tx, first=self._recent_from)
+        for where in {*self._past, *((action.tenant, name) for name, action in tx.config.actions.items())}:
+            found[where].update(self._past[where])
+        return found
+
+
+def _counters(tallies: measuring.Sums) -> Iterator[Metric]:
+    for tally, (name, meaning) in COUNTERS.items():
+        counter = CounterMetricFamily(f"signoff_{name}", meaning, labels=_LABELS)
+        for labels, counts in tallies.items():
+            counter.add_metric(labels, counts[tally])
+        yield counter
+    waits = HistogramMetricFamily("signoff_decision_seconds", "From proposal to a person's decision.", labels=_LABELS)
+    bounds = [*DECISION_SECONDS, math.inf]
+    for labels, counts in tallies.items():
+        taken = Measures.of(counts).time_to_decision
+        reached = itertools.accumulate(taken.buckets.get(bound, 0) for bound in bounds)
+        waits.add_metric(labels, list(zip(map(floatToGoString, bounds), reached, strict=True)), taken.seconds)
+    yield waits
+
+
+def _gauge(name: str, meaning: str, *labels: str) -> GaugeMetricFamily:
+    return GaugeMetricFamily(f"signoff_{name}", meaning, labels=labels)
+
+
+def _standing(tx: Transaction) -> list[Metric]:
+    mode = _gauge("mode", "1 for the mode in force.", *_LABELS, "mode")
+    bound = _gauge("false_action_upper95", "The bound that the gate tests; absent without evidence.", *_LABELS)
+    threshold = _gauge("false_action_threshold", "The action's threshold.", *_LABELS)
+    unresolved = _gauge("unresolved_fail_opens", "Findings that no operator has resolved.", *_LABELS)
+    for name, action in tx.config.actions.items():
+        labels, in_force = [action.tenant, name], modes.in_force(tx, name)
+        for each in Mode:
+            mode.add_metric([*labels, each], each == in_force)
+        if (upper := evidence.totals(tx, name)[0].upper95) is not None:
+            bound.add_metric(labels, upper)
+        threshold.add_metric(labels, action.threshold)
+        unresolved.add_metric(labels, findings.unresolved(tx, name))
+    paused = _gauge("paused", "1 for each scope that is paused.", "scope")
+    for scope, value in ({pauses.ALL: 0} | dict.fromkeys(pauses.paused(tx), 1)).items():
+        paused.add_metric([scope], value)
+    return [mode, bound, threshold, unresolved, paused]
+
+
+def _queues(tx: Transaction) -> Iterator[Metric]:
+    depths = {(action, state): count for action, state, count in tx.execute(_DEPTHS)}
+    waiting = _gauge("open_requests", "Requests that have not ended.", *_LABELS, "state")
+    for (name, action), state in itertools.product(tx.config.actions.items(), _OPEN):
+        waiting.add_metric([action.tenant, name, state], depths.get((name, state), 0))
+    yield waiting
+    unsent, oldest = tx.execute(_UNSENT).one()
+    yield GaugeMetricFamily("signoff_queued_notices", "Mails and callbacks that wait to leave.", unsent)
+    yield GaugeMetricFamily("signoff_oldest_notice_seconds", "The age of the oldest.", tx.now - (oldest or tx.now))
+    lag = max(0, tx.now - (tx.execute(_FIRST_DUE).scalar() or tx.now))
+    yield GaugeMetricFamily("signoff_sender_lag_seconds", "How long work has been due to the sender.", lag)
+
+
+def _reconciler(tx: Transaction) -> Iterator[Metric]:
+    last = _gauge("reconciled_timestamp_seconds", "When the reconciler was last up to date with it.", "source")
+    readable = [bookmarks.of_mailbox(name) for name, mailbox in tx.config.mailboxes.items() if mailbox.read]
+    for source in (bookmarks.RECORDS, *readable):
+        if not (bookmark := bookmarks.get(tx, source)).get("no_folder"):
+            last.add_metric([source], bookmark.get("at", 0))
+    yield last
