@@ -2,13 +2,14 @@
 
 import re
 from dataclasses import dataclass
+from functools import cached_property
 
 MAX_MESSAGE_BYTES = 25 * 2**20
 MAX_HEADER_BYTES = 256 * 1024
 MAX_HEADER_FIELDS = 1000
 
 _SINGLE_FIELDS = ("from", "subject", "to", "cc", "content-type", "content-transfer-encoding")
-_FIELD = re.compile(rb"([!-9;-~]+)[ \t]*:([^\r]*(?:\r\n[ \t][^\r]*)*\r\n)")
+_FIELD = re.compile(rb"([!-9;-~]++)[ \t]*+:([^\r]*+(?:\r\n[ \t][^\r]*+)*+\r\n)")
 
 
 class Unreadable(Exception):
@@ -21,10 +22,16 @@ class Screened:
     fields: list[tuple[bytes, bytes]]  # Names and values as they stand, each value with its CRLF.
     body: bytes
 
+    @cached_property
+    def _by_name(self) -> dict[str, list[bytes]]:
+        by_name: dict[str, list[bytes]] = {}
+        for name, value in self.fields:
+            by_name.setdefault(name.decode().lower(), []).append(value)
+        return by_name
+
     def values(self, name: str) -> list[str]:
         """Unfolded, from the top down, with encoded words left as they are."""
-        wanted = name.lower().encode()
-        found = (value for field, value in self.fields if field.lower() == wanted)
+        found = self._by_name.get(name.lower(), ())
         return [value.replace(b"\r\n", b"").decode(errors="replace").strip() for value in found]
 
     def value(self, name: str) -> str:
@@ -34,16 +41,28 @@ class Screened:
 def screen(raw: bytes) -> Screened:
     if len(raw) > MAX_MESSAGE_BYTES:
         raise Unreadable(f"the mail is larger than {MAX_MESSAGE_BYTES >> 20} MB")
-    raw = raw.replace(b"\r\n", b"\n").replace(b"\n", b"\r\n")
+    if raw.count(b"\n") != raw.count(b"\r\n"):
+        raw = raw.replace(b"\r\n", b"\n").replace(b"\n", b"\r\n")
+    return split(raw)
+
+
+def saved(raw: bytes) -> bytes:
+    """A mail from a file, less what editors and mbox writers put in front of it."""
+    return re.sub(rb"\A(?:\xef\xbb\xbf)?[\r\n]*+(?:From [^\s:][^\n]*+\n)?", b"", raw)
+
+
+def split(raw: bytes) -> Screened:
+    """A mail or one of its parts, with CRLF line ends."""
+    if not raw or raw.startswith(b"\r\n"):
+        return Screened(raw, [], raw[2:])
     header, _, body = raw.partition(b"\r\n\r\n")
     if len(header) > MAX_HEADER_BYTES:
         raise Unreadable(f"the header is larger than {MAX_HEADER_BYTES >> 10} KB")
-    if b"\0" in header or b"\r" in header.replace(b"\r\n", b""):
+    if b"\0" in header or header.count(b"\r") != header.count(b"\r\n"):
         raise Unreadable("the header holds a NUL or a bare CR")
     mail = Screened(raw, _fields(header.removesuffix(b"\r\n") + b"\r\n"), body)
-    names = [name.lower() for name, _ in mail.fields]
     for name in _SINGLE_FIELDS:
-        if names.count(name.encode()) > 1:
+        if len(mail._by_name.get(name, ())) > 1:
             raise Unreadable(f"the header has a second {name.title()}")
     return mail
 
