@@ -33,6 +33,7 @@ class Offer:
     takes_replies: bool
     proofs: list[str]  # Those that can approve: reply, link, passkey.
     stands_in_for: str | None
+    purpose: str = "ask"  # The grant's.
 
 
 @dataclass(frozen=True)
@@ -65,6 +66,8 @@ class Summary:
     detail: str | None
     paused: bool
     answers: list[tuple[str, str, int, float]]  # Name, answer, version and time.
+    approved_by: list[str] = field(default_factory=list)  # Those whose approval of this version counts.
+    field_descriptions: dict[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -81,5 +84,6 @@ class Letter:
     facts: dict[str, Any] = field(default_factory=dict)
     summary: Summary | None = None
     offer: Offer | None = None
+    can_answer: bool = True  # Whether the offer's grant can still approve.
     thread: str | None = None  # The id of the letter that asked.
     draft: bytes | None = None

@@ -1,0 +1,58 @@
+"""Every sentence that a person reads, by language. A language is one file in a package's `languages` folder."""
+
+import functools
+import tomllib
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import datetime
+from importlib.resources import files
+from typing import Any
+from zoneinfo import ZoneInfo
+
+LANGUAGES = ("en", "ja", "vi")
+
+
+@dataclass(frozen=True)
+class Catalogue:
+    language: str
+    strings: dict[str, str]
+
+    def __call__(self, key: str, /, **values: object) -> str:
+        return self.strings[key].format_map(values)
+
+    def has(self, key: str) -> bool:
+        return key in self.strings
+
+    def time(self, at: float, zone: str) -> str:
+        local = datetime.fromtimestamp(at, ZoneInfo(zone))
+        offset = f"{local:%z}"
+        # Not the zone's abbreviation: many zones have none, and some share one.
+        utc = "UTC" if offset == "+0000" else f"UTC{offset[0]}{int(offset[1:3])}:{offset[3:5]}".removesuffix(":00")
+        return self(
+            "time.format",
+            weekday=self("time.weekdays").split("|")[local.weekday()],
+            month=self("time.months").split("|")[local.month - 1],
+            day=local.day,
+            year=local.year,
+            clock=f"{local:%H:%M}",
+            zone=utc,
+        )
+
+
+@functools.cache
+def catalogue_of(language: str, *packages: str) -> Catalogue:
+    """The strings of notices, and those of other packages on top."""
+    every = [strings_in(package, language) for package in ("outbound.notices", *packages)]
+    return Catalogue(language, {key: text for strings in every for key, text in strings.items()})
+
+
+def strings_in(package: str, language: str) -> dict[str, str]:
+    return dict(_flattened(tomllib.loads((files(package) / "languages" / f"{language}.toml").read_text("utf-8"))))
+
+
+def _flattened(table: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, str]]:
+    for name, value in table.items():
+        if isinstance(value, dict):
+            yield from _flattened(value, f"{prefix}{name}.")
+        else:
+            yield prefix + name, value

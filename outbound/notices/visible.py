@@ -1,0 +1,113 @@
+"""Foreign text (an agent's, a source mail's, a state URL's) in a form that hides nothing and cannot pass for ours."""
+
+import functools
+import re
+import unicodedata
+from itertools import groupby
+
+from markupsafe import Markup, escape
+
+from outbound.notices.catalogue import LANGUAGES, catalogue_of
+
+MOST_BLANK_LINES = 3
+MOST_SPACES = 40
+
+_UNSEEN_CATEGORIES = {"Cc", "Cf", "Cn", "Co", "Cs", "Zl", "Zp", "Zs"}
+_ORDINARY_SPACES = " \t\n\u00a0\u202f\u3000"
+# Fillers, selectors and blanks that Unicode files under letters, marks and symbols, yet that draw nothing.
+_DRAWS_NOTHING = re.compile(
+    "[\u034f\u115f\u1160\u17b4\u17b5\u180b-\u180f\u2800\u3164\ufe00-\ufe0f\uffa0\ufffc"
+    "\U00016fe4\U0001d159\U000e0100-\U000e01ef]"
+)
+# Over the text's classes. A selector or joiner inside an emoji is seen as that emoji, and no script piles up five marks.
+_TO_SPELL_OUT = re.compile(r"e(?:v?je)*v?|m{1,4}(m*)|([ujv]+)")
+_BLANKS = re.compile(r"\s{5,}")
+_SPACES = re.compile(rf"[^\S\n]{{{MOST_SPACES + 1},}}")
+_MARKS = re.compile(r"\[(?:(?:U\+[0-9A-F]{4,6}|[↵␣])(?: ×[0-9]+)?|[-:：aAoO])\]")
+
+
+def visible(text: str) -> str:
+    return defused(revealed(text))
+
+
+def visible_line(text: str, most: int | None = None) -> str:
+    """For a place that has room for one line, of at most about `most` characters."""
+    shown = revealed(text[:most] + "…" if most is not None and len(text) > most else text)
+    return defused(shown.replace("\n", "[↵]").replace("\t", " "))
+
+
+def revealed(text: str) -> str:
+    """Characters that draw nothing or turn the direction are spelled out, and floods are counted."""
+    classes = {ord(character): _class_of(character) for character in set(text)}
+    if not {"u", "j", "v", "m"}.isdisjoint(classes.values()):
+        pieces, done = [], 0
+        for found in _TO_SPELL_OUT.finditer(text.translate(classes)):
+            if found.lastindex:
+                start, end = found.span(found.lastindex)
+                pieces += [text[done:start], _spelled(text[start:end])]
+                done = end
+        text = "".join([*pieces, text[done:]])
+    return _BLANKS.sub(_counted, text)
+
+
+@functools.lru_cache(maxsize=8192)
+def _class_of(character: str) -> str:
+    """Emoji, joiner, variation selector, combining mark, unseen, or x for the rest."""
+    category = unicodedata.category(character)
+    if character in "\u200d\ufe0f":
+        return "j" if character == "\u200d" else "v"
+    if _DRAWS_NOTHING.match(character) or (category in _UNSEEN_CATEGORIES and character not in _ORDINARY_SPACES):
+        return "u"
+    if category == "So" or "\U0001f3fb" <= character <= "\U0001f3ff":
+        return "e"
+    return "m" if category in ("Mn", "Me") else "x"
+
+
+def _spelled(characters: str) -> str:
+    runs = ((character, len(list(run))) for character, run in groupby(characters))
+    return "".join(f"[U+{ord(character):04X}{f' ×{count}' if count > 1 else ''}]" for character, count in runs)
+
+
+def _counted(blanks: re.Match[str]) -> str:
+    run = blanks[0]
+    if (lines := run.count("\n") - 1) > MOST_BLANK_LINES:
+        run = f"\n[↵ ×{lines}]\n" + run.rpartition("\n")[2]
+    return _SPACES.sub(lambda spaces: f"[␣ ×{len(spaces[0])}]", run)
+
+
+def defused(text: str) -> str:
+    """One character of whatever looks like our code, link, check number or marker line is put in brackets."""
+    folded = text.translate({ord(character): _folded(character) for character in set(text)})
+    pieces, done = [], 0
+    for at in sorted({found.start(found.lastindex or 0) for found in _look_alikes().finditer(folded)}):
+        pieces.append(f"{text[done:at]}[{text[at]}]")
+        done = at + 1
+    return "".join([*pieces, text[done:]])
+
+
+@functools.lru_cache(maxsize=8192)
+def _folded(character: str) -> str:
+    """One character for one, so that places in the folded text hold in the real one."""
+    is_dash = unicodedata.category(character) == "Pd"
+    return "-" if is_dash else unicodedata.normalize("NFKD", character)[0].casefold()[0]
+
+
+@functools.cache
+def _look_alikes() -> re.Pattern[str]:
+    def loosely(key: str) -> str:
+        phrases = (catalogue_of(language)(key).removeprefix("[Signoff]").split() for language in LANGUAGES)
+        return "|".join(r"\s*".join(re.escape("".join(map(_folded, word))) for word in words) for words in phrases)
+
+    # Each takes one character and looks ahead for the rest, so that overlapping ones are all found.
+    return re.compile(
+        r"s(?=o(-)[0-9a-z]{4}(?:-[0-9a-z]{4}){2})"
+        r"|/(?=(a)/)"
+        rf"|(?:{loosely('label.check')})\s*(:)"
+        r"|\[(?=sign(o)ff)"
+        rf"|s(?=ign(o)ff\W*(?:{loosely('marker.first')}|{loosely('marker.last')}))"
+    )
+
+
+def marked(shown: str) -> Markup:
+    """The result of `visible` as HTML, with what it put in highlighted."""
+    return Markup(_MARKS.sub(r"<mark>\g<0></mark>", str(escape(shown))))
