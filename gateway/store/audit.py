@@ -1,58 +1,86 @@
-"""The audit chain: each event's hash covers the one before it."""
+"""The audit chain: each event's hash covers the one before it, and is sealed with the server's secret."""
 
 import hashlib
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import sqlalchemy as sa
 
-from gateway.keyring import canonical
+from gateway.config.values import ConfigError
+from gateway.keyring import Keyring, canonical
+from gateway.store.statements import Statement
 from gateway.store.tables import audit
 
+Event = dict[str, Any]
 GENESIS = "0" * 64
-_HEAD = sa.select(audit.c.seq, audit.c.hash).order_by(audit.c.seq.desc()).limit(1)
-_INSERT = audit.insert()
+_HEAD = Statement(
+    sa.select(audit.c.seq, audit.c.hash).where(audit.c.seq == sa.select(sa.func.max(audit.c.seq)).scalar_subquery())
+)
+_INSERT = Statement(audit.insert())
+# An operator must be able to do these from a shell that has no secret.
+_MAY_BE_UNSEALED = {
+    *("paused", "resumed", "mode.changed", "key.created", "key.revoked"),
+    *("request.cancelled", "request.expired", "request.flagged"),
+}
 
 
 class BrokenChain(Exception):
     pass
 
 
-def chained_hash(previous: str, event: dict[str, Any]) -> str:
+def chained_hash(previous: str, event: Event) -> str:
     fields = [event[name] for name in ("seq", "at", "event", "actor", "tenant", "request_id", "data")]
     return hashlib.sha256(canonical([previous, *fields]).encode()).hexdigest()
 
 
 def head(connection: sa.Connection) -> tuple[int, str]:
-    last = connection.execute(_HEAD).first()
-    return (last.seq, last.hash) if last else (0, GENESIS)
+    return next(((row.seq, row.hash) for row in _HEAD.rows(connection)), (0, GENESIS))
 
 
-def append(connection: sa.Connection, events: list[dict[str, Any]]) -> None:
+def append(connection: sa.Connection, events: list[Event], get_keyring: Callable[[], Keyring]) -> None:
+    try:
+        keyring = get_keyring()
+    except ConfigError:
+        if any(event["event"] not in _MAY_BE_UNSEALED for event in events):
+            raise
+        keyring = None
     seq, previous = head(connection)
     for event in events:
         event["seq"] = seq = seq + 1
         event["hash"] = previous = chained_hash(previous, event)
-    connection.execute(_INSERT, events)
+        event["seal"] = keyring and keyring.sign("audit", previous)
+        _INSERT.run(connection, event)
 
 
-def rows(connection: sa.Connection) -> Iterator[dict[str, Any]]:
-    query = audit.select().order_by(audit.c.seq).execution_options(yield_per=2000)
+def rows(connection: sa.Connection, after: int = 0) -> Iterator[Event]:
+    query = audit.select().where(audit.c.seq > after).order_by(audit.c.seq).execution_options(yield_per=2000)
     return (row._asdict() for row in connection.execute(query))
 
 
-def exported(row: dict[str, Any]) -> dict[str, Any]:
-    return row | {"data": json.loads(row["data"])}
+def exported(row: Event) -> Event:
+    return {name: value for name, value in row.items() if name != "seal"} | {"data": json.loads(row["data"])}
 
 
-def verify(connection: sa.Connection) -> int:
-    """The number of events, if none is changed or missing."""
-    count, previous = 0, GENESIS
-    for count, row in enumerate(rows(connection), 1):
-        if row["seq"] != count:
-            raise BrokenChain(f"event {count} is missing")
-        if row["hash"] != chained_hash(previous, row):
-            raise BrokenChain(f"event {count} does not match its hash")
-        previous = row["hash"]
-    return count
+def imported(event: Event) -> Event:
+    return event | {"data": canonical(event["data"])}
+
+
+def linked(events: Iterable[Event], seq: int = 0, previous: str = GENESIS) -> Iterator[Event]:
+    """The events, as long as none is changed or missing."""
+    for expected, event in enumerate(events, seq + 1):
+        if event["seq"] != expected:
+            raise BrokenChain(f"event {expected} is missing")
+        if event["hash"] != chained_hash(previous, event):
+            raise BrokenChain(f"event {expected} does not match its hash")
+        previous = event["hash"]
+        yield event
+
+
+def sealed(events: Iterable[Event], keyring: Keyring, after: int = 0) -> Iterator[Event]:
+    """The events, as long as a holder of the secret wrote them: anyone can compute the hashes anew."""
+    for event in events:
+        excused = event["seq"] <= after or (event["seal"] is None and event["event"] in _MAY_BE_UNSEALED)
+        if not excused and not keyring.verifies("audit", event["hash"], event["seal"] or ""):
+            raise BrokenChain(f"event {event['seq']} was rewritten, or sealed with a secret that is not in the config")
+        yield event

@@ -13,9 +13,11 @@ import sqlalchemy as sa
 
 from gateway.config.root import Config
 from gateway.keyring import Keyring
+from gateway.store.audit import Event
 from gateway.store.bell import Bell
 from gateway.store.engine import begin_writing, connect
 from gateway.store.migrate import migrate
+from gateway.store.statements import Statement
 from gateway.store.transaction import Transaction, flush
 
 P = ParamSpec("P")
@@ -23,6 +25,9 @@ T = TypeVar("T")
 Clock = Callable[[], float]
 
 _MOST_PER_COMMIT = 64
+_SAVEPOINT, _ROLLBACK, _RELEASE = (
+    Statement(sa.text(f"{verb}SAVEPOINT job")) for verb in ("", "ROLLBACK TO ", "RELEASE ")
+)
 
 
 @dataclass
@@ -36,6 +41,7 @@ class _Job:
 class Store:
     def __init__(self, config: Config, clock: Clock = time.time) -> None:
         self.clock, self.bell = clock, Bell()
+        self.committed: Callable[[list[Event]], None] = lambda events: None  # Hears of each of `write`'s commits.
         self.use(config)
         self.engine = connect(config.server.database)
         migrate(self.engine)
@@ -109,15 +115,17 @@ class Store:
             begin_writing(connection)
             for job in jobs:
                 transaction = self._transaction(connection)
-                connection.exec_driver_sql("SAVEPOINT job")
+                _SAVEPOINT.run(connection)
                 try:
                     job.result = job.work(transaction)
                 except sa.exc.OperationalError:
                     raise  # The database itself is in trouble, and may have dropped the whole transaction.
                 except Exception as error:
                     job.error = error
-                    connection.exec_driver_sql("ROLLBACK TO SAVEPOINT job")
+                    _ROLLBACK.run(connection)
                 else:
                     kept.append(transaction)
-                connection.exec_driver_sql("RELEASE SAVEPOINT job")
-            return flush(connection, kept)
+                _RELEASE.run(connection)
+            topics = flush(connection, kept)
+        self.committed([event for transaction in kept for event in transaction.events])
+        return topics

@@ -148,7 +148,7 @@ notices = sa.Table(
     required("lane"),
     of_request(nullable=True, index=True),
     optional("version", _INT),
-    optional("grant_id"),
+    optional("grant_id", index=True),
     required("facts", Document),
     required("created_at", Time),
     required("state"),
@@ -296,5 +296,6 @@ audit = sa.Table(
     optional("request_id", index=True),
     required("data"),
     required("hash"),
+    optional("seal"),
     sa.Index(None, "event", "seq"),
 )

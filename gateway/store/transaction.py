@@ -9,26 +9,31 @@ import sqlalchemy as sa
 
 from gateway.config.root import Config
 from gateway.keyring import Keyring, canonical
-from gateway.store import audit, tables
+from gateway.store import audit
 from gateway.store.records import Record, Request
 from gateway.store.schema import metadata
+from gateway.store.statements import Row as Row
+from gateway.store.statements import Statement
 
 R = TypeVar("R", bound=Record)
-Row = sa.Row[*tuple[Any, ...]]
 DAY = 86400
 
-_ADD_TO_TALLY = sa.text(
-    "INSERT INTO tallies (tenant, action, name, day, count) VALUES (:tenant, :action, :name, :day, :count) "
-    "ON CONFLICT (tenant, action, name, day) DO UPDATE SET count = tallies.count + excluded.count"
+_ADD_TO_TALLY = Statement(
+    sa.text(
+        "INSERT INTO tallies (tenant, action, name, day, count) VALUES (:tenant, :action, :name, :day, :count) "
+        "ON CONFLICT (tenant, action, name, day) DO UPDATE SET count = tallies.count + excluded.count"
+    )
 )
 
 
 @functools.cache
-def _statement(verb: str, table: sa.Table, where: tuple[str, ...]) -> sa.Executable:
-    """Building a statement costs more than running it, so each shape is built once."""
+def _statement(verb: str, table: sa.Table, where: tuple[str, ...]) -> Statement:
     match = [table.c[name] == sa.bindparam(f"where_{name}") for name in where]
-    statement: sa.Executable = table.insert() if verb == "insert" else getattr(table, verb)().where(*match)
-    return statement
+    return Statement(table.insert() if verb == "insert" else getattr(table, verb)().where(*match))
+
+
+def _matching(where: dict[str, Any]) -> dict[str, Any]:
+    return {f"where_{name}": value for name, value in where.items()}
 
 
 class Transaction:
@@ -48,26 +53,23 @@ class Transaction:
     def execute(self, statement: sa.Executable, **values: Any) -> sa.CursorResult[*tuple[Any, ...]]:
         return self.connection.execute(statement, values)
 
-    def _run(
-        self, verb: str, table: sa.Table, where: dict[str, Any], **values: Any
-    ) -> sa.CursorResult[*tuple[Any, ...]]:
-        match = {f"where_{name}": value for name, value in where.items()}
-        return self.connection.execute(_statement(verb, table, tuple(where)), match | values)
+    def query(self, statement: Statement, **values: Any) -> list[Row]:
+        return statement.rows(self.connection, values)
 
-    def rows(self, table: sa.Table, /, **where: Any) -> Sequence[Row]:
-        return self._run("select", table, where).all()
+    def rows(self, table: sa.Table, /, **where: Any) -> list[Row]:
+        return _statement("select", table, tuple(where)).rows(self.connection, _matching(where))
 
     def row(self, table: sa.Table, /, **where: Any) -> Row | None:
-        return self._run("select", table, where).first()
+        return next(iter(self.rows(table, **where)), None)
 
     def insert(self, table: sa.Table, /, **values: Any) -> None:
-        self.connection.execute(_statement("insert", table, ()), values)
+        _statement("insert", table, ()).run(self.connection, values)
 
     def update(self, table: sa.Table, where: dict[str, Any], /, **values: Any) -> int:
-        return self._run("update", table, where, **values).rowcount
+        return _statement("update", table, tuple(where)).run(self.connection, _matching(where) | values)
 
     def delete(self, table: sa.Table, /, **where: Any) -> int:
-        return self._run("delete", table, where).rowcount
+        return _statement("delete", table, tuple(where)).run(self.connection, _matching(where))
 
     def put(self, table: sa.Table, where: dict[str, Any], /, **values: Any) -> None:
         if not self.update(table, where, **values):
@@ -81,7 +83,8 @@ class Transaction:
         return None if row is None else kind.of(row)
 
     def get(self, kind: type[R], /, **where: Any) -> R:
-        return kind.of(self._run("select", metadata.tables[kind.table], where).one())
+        (found,) = self.all(kind, **where)
+        return found
 
     def add(self, record: R) -> R:
         self.insert(metadata.tables[record.table], **vars(record))
@@ -110,11 +113,10 @@ class Transaction:
 def flush(connection: sa.Connection, transactions: Sequence[Transaction]) -> set[str]:
     """Write what the transactions of one commit have gathered; give the topics to wake."""
     if events := [event for transaction in transactions for event in transaction.events]:
-        audit.append(connection, events)
+        audit.append(connection, events, lambda: transactions[-1].keyring)
     counts: Counter[tuple[str, str, str, int]] = Counter()
     for transaction in transactions:
         counts.update(transaction.counts)
-    if counts:
-        names = tables.tallies.columns.keys()
-        connection.execute(_ADD_TO_TALLY, [dict(zip(names, (*key, n), strict=True)) for key, n in counts.items()])
+    for (tenant, action, name, day), count in counts.items():
+        _ADD_TO_TALLY.run(connection, {"tenant": tenant, "action": action, "name": name, "day": day, "count": count})
     return {topic for transaction in transactions for topic in transaction.topics}

@@ -380,6 +380,7 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id", name=op.f("pk_notices")),
     )
     op.create_index(op.f("ix_notices_due_at"), "notices", ["due_at"], unique=False)
+    op.create_index(op.f("ix_notices_grant_id"), "notices", ["grant_id"], unique=False)
     op.create_index(
         op.f("ix_notices_recipient_kind_created_at"), "notices", ["recipient", "kind", "created_at"], unique=False
     )

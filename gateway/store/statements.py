@@ -1,0 +1,83 @@
+"""Statements that SQLAlchemy compiles once and the driver then runs directly.
+
+A reply takes some twenty small statements, and SQLAlchemy's execution costs several times what SQLite's does.
+"""
+
+from collections import namedtuple
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import sqlalchemy as sa
+from sqlalchemy.sql.compiler import SQLCompiler
+
+Row = Any  # A named tuple of the selected columns.
+_Convert = Callable[[Any], Any] | None
+_Values = Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class _Compiled:
+    sql: str
+    constants: dict[str, Any]
+    parameters: list[tuple[str, _Convert]]
+    positional: bool
+    row: Callable[..., Row]
+    columns: list[tuple[int, Callable[[Any], Any]]]
+
+
+class Statement:
+    """Lists of values (`in_`) and computed column defaults are not supported; `Transaction.execute` runs those."""
+
+    def __init__(self, statement: sa.ClauseElement) -> None:
+        self._statement = statement
+        self._compiled: dict[tuple[str, ...], _Compiled] = {}
+
+    def rows(self, connection: sa.Connection, values: _Values | None = None) -> list[Row]:
+        compiled, fetched, _ = self._execute(connection, values or {})
+        found = []
+        for raw in fetched:
+            cells = list(raw)
+            for index, convert in compiled.columns:
+                cells[index] = convert(cells[index])
+            found.append(compiled.row(cells))
+        return found
+
+    def run(self, connection: sa.Connection, values: _Values | None = None) -> int:
+        """How many rows it changed."""
+        return self._execute(connection, values or {})[2]
+
+    def _execute(self, connection: sa.Connection, values: _Values) -> tuple[_Compiled, list[Any], int]:
+        dialect = connection.dialect
+        if (compiled := self._compiled.get(shape := (dialect.name, *values))) is None:
+            compiled = self._compiled[shape] = self._compile(dialect, list(values))
+        given = {**compiled.constants, **values}
+        bound = {name: convert(given[name]) if convert else given[name] for name, convert in compiled.parameters}
+        driver: Any = connection.connection.driver_connection
+        try:
+            ordered = [bound[name] for name, _ in compiled.parameters] if compiled.positional else bound
+            cursor = driver.execute(compiled.sql, ordered)
+            return compiled, cursor.fetchall() if cursor.description else [], cursor.rowcount
+        except dialect.loaded_dbapi.Error as error:
+            if dialect.is_disconnect(error, driver, None):
+                connection.invalidate()
+            raise sa.exc.DBAPIError.instance(compiled.sql, None, error, dialect.loaded_dbapi.Error) from None
+
+    def _compile(self, dialect: sa.Dialect, names: list[str]) -> _Compiled:
+        compiled = self._statement.compile(dialect=dialect, column_keys=names)
+        assert isinstance(compiled, SQLCompiler)
+        binds = {name: bind for bind, name in compiled.bind_names.items()}
+        columns = getattr(self._statement, "selected_columns", {})
+        types = [None if isinstance(column.type, sa.Float) else column.type for column in columns]  # Floats come right.
+        converters = [kind and kind.dialect_impl(dialect).result_processor(dialect, None) for kind in types]
+        return _Compiled(
+            sql=compiled.string,
+            constants={name: bind.value for name, bind in binds.items() if not bind.required},
+            parameters=[
+                (name, binds[name].type.dialect_impl(dialect).bind_processor(dialect))
+                for name in compiled.positiontup or binds
+            ],
+            positional=dialect.positional,
+            row=namedtuple("Row", list(columns.keys()), rename=True)._make,  # type: ignore[attr-defined]
+            columns=[(index, convert) for index, convert in enumerate(converters) if convert],
+        )
