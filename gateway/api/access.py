@@ -1,8 +1,10 @@
 """Who is calling."""
 
-from typing import Annotated
+from collections.abc import Callable, Coroutine
+from typing import Annotated, Any
 
-from fastapi import Depends, Request
+from fastapi import Depends, Request, Response
+from fastapi.routing import APIRoute
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 
 from gateway.api import keys
@@ -17,7 +19,8 @@ async def _gateway(request: Request) -> Gateway:
 
 
 TheGateway = Annotated[Gateway, Depends(_gateway)]
-_Bearer = Annotated[HTTPAuthorizationCredentials | None, Depends(HTTPBearer(auto_error=False))]
+_bearer = HTTPBearer(auto_error=False)
+_Bearer = Annotated[HTTPAuthorizationCredentials | None, Depends(_bearer)]
 
 
 async def authenticate(gateway: Gateway, key: str, client: str | None) -> str:
@@ -30,7 +33,23 @@ async def authenticate(gateway: Gateway, key: str, client: str | None) -> str:
 
 
 async def _holder(request: Request, gateway: TheGateway, bearer: _Bearer) -> str:
-    return await authenticate(gateway, bearer.credentials if bearer else "", request.client and request.client.host)
+    if not hasattr(request.state, "holder"):
+        key = bearer.credentials if bearer else ""
+        request.state.holder = await authenticate(gateway, key, request.client and request.client.host)
+    return str(request.state.holder)
+
+
+class KeyedRoute(APIRoute):
+    """Checks the key first. FastAPI would read and parse anyone's body before it runs a dependency."""
+
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        handle = super().get_route_handler()
+
+        async def keyed(request: Request) -> Response:
+            await _holder(request, await _gateway(request), await _bearer(request))
+            return await handle(request)
+
+        return keyed
 
 
 def require(gateway: Gateway, holder: str, kind: str) -> None:

@@ -61,6 +61,8 @@ def install(app: FastAPI) -> None:
 
     @app.exception_handler(HTTPException)
     async def plain(_: Request, error: HTTPException) -> JSONResponse:
+        if isinstance(error.__cause__, ValueError | RecursionError):
+            return response(Invalid("json", "the body is not UTF-8 JSON of ordinary depth and number length"))
         answer = response(Refusal("http", error.detail), error.status_code)
         answer.headers.update(error.headers or {})
         return answer

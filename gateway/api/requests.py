@@ -6,7 +6,7 @@ from fastapi import APIRouter, Header, Query, Response
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
 from gateway.api import problems
-from gateway.api.access import Agent, TheGateway
+from gateway.api.access import Agent, KeyedRoute, TheGateway
 from gateway.approvals import intake
 from gateway.approvals.views import RequestView
 from gateway.execution import caller
@@ -17,6 +17,7 @@ from gateway.policy.payloads import storable
 router = APIRouter(
     prefix="/v1",
     tags=["agents"],
+    route_class=KeyedRoute,
     responses={"4XX": {"model": problems.Problem, "description": "Refused, as application/problem+json."}},
 )
 

@@ -62,13 +62,13 @@ def lenders(tx: Transaction, case: Case) -> list[str]:
     if not tx.execute(_HAS_READ, agent=case.requester.id).first():
         return []
     addressed = escalation.addresses(case.action, case.payload)
-    # With a source, a recipient is no excuse for their own address: it may have been taken from their mail.
-    entitled = {case.source.sender} if case.source else {address.lower() for address in addressed}
-    if not entitled:
-        return []
     ours = [mailbox.address for mailbox in tx.config.mailboxes.values()]
     ours += [address for person in tx.config.people.values() for address in person.addresses]
-    ours += case.source.participants if case.source else []
+    readers = {case.source.sender} if case.source else {address.lower() for address in addressed}.difference(ours)
+    if not readers:
+        return []
+    # With a source, a recipient is no excuse for their own address: it may have been taken from their mail.
+    ours += case.source.participants if case.source else addressed
     text = "\n".join(escalation.texts(case.action, case.payload))
     writers: defaultdict[str, set[str]] = defaultdict(set)
     for key in tx.keyring.keys("readings"):
@@ -77,7 +77,7 @@ def lenders(tx: Transaction, case: Case) -> list[str]:
             writers[trace].add(correspondent)
     weight: defaultdict[str, int] = defaultdict(int)
     for trace, correspondents in writers.items():
-        if correspondents.isdisjoint(entitled) and len(correspondents) < _COMMON_AFTER:
+        if not readers <= correspondents and len(correspondents) < _COMMON_AFTER:
             for correspondent in correspondents:
                 weight[correspondent] += _FEWEST_RUNS if trace.startswith("@") else 1
     return sorted(correspondent for correspondent, found in weight.items() if found >= _FEWEST_RUNS)[:5]

@@ -1,8 +1,8 @@
 """Who may approve a version, with which proof, and which approval records count. Always by today's config."""
 
 from gateway.config.root import Config
+from gateway.passkeys import credentials
 from gateway.policy.rules import highest_risk
-from gateway.store import tables
 from gateway.store.records import ApprovalRecord, Grant, Version
 from gateway.store.transaction import Transaction
 
@@ -49,8 +49,7 @@ def usable_proofs(tx: Transaction, version: Version, person: str) -> list[str]:
     config = tx.config
     available = ["reply"] if config.approvals.read else []
     if config.server.public_url:
-        has_passkey = tx.row(tables.passkeys, person=person, address=config.people[person].email)
-        available += ["link", "passkey"] if has_passkey else ["link"]
+        available += ["link", "passkey"] if credentials.of(tx, person) else ["link"]
     return [proof for proof in available if not shortfall(config, version, person, proof)]
 
 
@@ -73,6 +72,7 @@ def approvals(tx: Transaction, version: Version) -> list[ApprovalRecord]:
             and is_holder(tx.config, grant)
             and not bar(tx.config, version, record.person, record.seat)
             and not shortfall(tx.config, version, record.person, record.proof)
+            and (record.proof != "passkey" or credentials.find(tx, record.facts.get("passkey", "")))
             and all(record.person != other.person and record.seat != other.seat for other in counted)
         ):
             counted.append(record)

@@ -32,7 +32,7 @@ def queue(
 
 def answer_back(tx: Transaction, kind: str, topic: str, request: Request | None, grant: Grant, **facts: Any) -> None:
     """Answer a reply that decided nothing. The caps end a loop; the first answer about a request always goes."""
-    earlier = [n for n in tx.all(Notice, request_id=grant.request_id) if n.grant_id == grant.id and "nth" in n.facts]
+    earlier = [notice for notice in tx.all(Notice, grant_id=grant.id) if "nth" in notice.facts]
     if len(earlier) >= MOST_ANSWERS_PER_GRANT:
         return
     if earlier:

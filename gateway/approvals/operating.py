@@ -53,7 +53,8 @@ def _ask_again(tx: Transaction, request: Request, actor: str, reason: str, looke
         raise Conflict("state", looked_up["fault"])
     # Earlier approvals are void: otherwise asking again would be a way for an operator to release it.
     grants.void_all(tx, request.id)
-    if version.verdict == "manual" or looked_up.get("before") != version.content["before"]:
+    has_no_deadline = request.open_until is None  # Held after a restore.
+    if version.verdict == "manual" or has_no_deadline or looked_up.get("before") != version.content["before"]:
         proposals.renew(tx, request, version, reason, **looked_up)
     else:
         asking.ask(tx, request, version, actor, reason)

@@ -10,7 +10,7 @@ from typing import Any
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
-from gateway.config import references
+from gateway.config import references, workflow_references
 from gateway.config.root import Config
 from gateway.config.values import ConfigError
 
@@ -37,9 +37,13 @@ def parse(document: dict[str, Any], folder: Path) -> Config:
         config = Config.model_validate(document, context={"folder": folder})
     except ValidationError as error:
         raise ConfigError("\n".join(map(_described, error.errors()))) from None
-    if problems := list(references.errors(config)):
+    if problems := [*references.errors(config), *workflow_references.errors(config)]:
         raise ConfigError("\n".join(problems))
     return config
+
+
+def warnings(config: Config) -> list[str]:
+    return [*references.warnings(config), *workflow_references.warnings(config)]
 
 
 def _described(error: ErrorDetails) -> str:

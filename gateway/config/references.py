@@ -4,6 +4,7 @@ import difflib
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Protocol
 
+from gateway.config import mailboxes
 from gateway.config.actions import Action
 from gateway.config.root import Config
 
@@ -47,6 +48,7 @@ def errors(config: Config) -> Iterator[str]:
     for name, mailbox in config.mailboxes.items():
         if mailbox.address == config.approvals.address:
             yield f"mailboxes.{name}.address: is the approvals address, which no agent may use"
+    yield from mailboxes.errors(config.approvals, config.mailboxes)
     for name, action in config.actions.items():
         yield from dangling(f"actions.{name}.owner", [action.owner], config.people, action.tenant)
         yield from dangling(f"actions.{name}.undo", [action.undo], config.actions, action.tenant)

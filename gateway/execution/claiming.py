@@ -8,7 +8,7 @@ from gateway.approvals.lifecycle import SYSTEM
 from gateway.execution import authority, settling
 from gateway.execution.authority import Authority, Lack, Remedy
 from gateway.execution.pump import LEASE_SECONDS, backoff
-from gateway.rollout import pauses
+from gateway.rollout import modes, pauses
 from gateway.store import tables
 from gateway.store.records import Request, State, Version
 from gateway.store.transaction import Transaction
@@ -39,7 +39,7 @@ def claim(tx: Transaction, request_id: str, looked_up: dict[str, Any], caller: s
         if caller is None and request.state != State.UNKNOWN:
             tx.change(request, due_at=None)
     elif pauses.holds(tx, request):
-        tx.change(request, due_at=None)
+        _park(tx, request)
     elif "fault" in looked_up:
         _wait_for_state(tx, request, looked_up["fault"])
     else:
@@ -49,6 +49,15 @@ def claim(tx: Transaction, request_id: str, looked_up: dict[str, Any], caller: s
 
 def _is_due(tx: Transaction, request: Request) -> bool:
     return request.due_at is not None and request.due_at <= tx.now
+
+
+def _park(tx: Transaction, request: Request) -> None:
+    """A demotion acts at once, even during a pause."""
+    mode = modes.in_force(tx, request.action)
+    if not request.asked and mode != Mode.AUTO and request.action in tx.config.actions:
+        asking.ask(tx, request, lifecycle.current(tx, request), SYSTEM, f"the mode is now {mode}")
+    else:
+        tx.change(request, due_at=None)
 
 
 def _wait_for_state(tx: Transaction, request: Request, fault: str) -> None:
@@ -122,12 +131,18 @@ def _start(tx: Transaction, request: Request, version: Version, found: Authority
 def _note_execution(tx: Transaction, request: Request, version: Version, found: Authority, **ending: Any) -> int:
     attempt = len(tx.rows(tables.executions, request_id=request.id)) + 1
     facts: dict[str, Any] = {"attempt": attempt, "version": version.number, "hash": version.hash, "mode": found.mode}
-    facts |= {"authority": found.basis}
+    facts["authority"] = found.basis
     tx.insert(
         tables.executions, request_id=request.id, started_at=tx.now, record_ids=found.record_ids, **facts | ending
     )
     tx.audit(
-        "execution.claimed", SYSTEM, request, records=found.record_ids, idempotency_key=request.idempotency_key, **facts
+        "execution.claimed",
+        SYSTEM,
+        request,
+        records=found.record_ids,
+        quorum=found.case.action.quorum,
+        idempotency_key=request.idempotency_key,
+        **facts,
     )
     return attempt
 

@@ -25,5 +25,5 @@ class Recorder(Targets, Target):
         self.notices.append(Mail([recipient], raw))
         return Done()
 
-    def close(self) -> None:
+    async def aclose(self) -> None:
         """There is no connection."""

@@ -1,0 +1,79 @@
+"""The operator's everyday commands, in this process."""
+
+import json
+import subprocess
+import sys
+
+import pytest
+import tomli_w
+
+from gateway.cli.main import main
+from tests.support.configs import mail_payload
+
+
+@pytest.fixture
+def signoff(desk, monkeypatch, capsys):
+    (desk.folder / "signoff.toml").write_text(tomli_w.dumps(desk.config))
+    monkeypatch.setenv("SIGNOFF_CONFIG", str(desk.folder / "signoff.toml"))
+    desk.start()
+
+    def run(*words, status=0):
+        monkeypatch.setattr(sys, "argv", ["signoff", *words])
+        with pytest.raises(SystemExit) as ended:
+            main()
+        out, err = capsys.readouterr()
+        assert ended.value.code == status, err
+        return err if status else json.loads(out) if "--json" in words else out
+
+    return run
+
+
+def test_a_key_is_printed_alone_once_and_can_be_revoked(desk, signoff):
+    (key,) = signoff("key", "create", "helpdesk", "--expires", "90d", "--network", "127.0.0.1").split()
+    (listed,) = signoff("key", "list", "--json")["keys"]
+    assert key not in signoff("key", "list") and listed["networks"] == ["127.0.0.1/32"]
+    signoff("key", "revoke", listed["id"])
+    assert desk.client().get("/v1/actions", headers={"Authorization": f"Bearer {key}"}).status_code == 401
+
+
+def test_pausing_needs_no_secret_and_resuming_says_what_is_still_paused(desk, signoff, monkeypatch):
+    request = desk.propose()
+    desk.answer(desk.ask(request))
+    monkeypatch.delenv("SIGNOFF_SECRET")
+    signoff("pause")
+    signoff("pause", "--mailbox", "support")
+    assert "still paused: mailbox:support" in signoff("resume")
+    assert desk.state(request) == "approved"
+
+
+def test_requests_are_listed_shown_and_cancelled_and_their_text_stays_text(desk, signoff):
+    request, other = desk.propose(mail_payload(body="\x1b[2Jgone\u202e\nstate  succeeded")), desk.propose()
+    shown = signoff("requests", "show", request.id)
+    assert r"\x1b[2Jgone\u202e\nstate  succeeded" in shown and desk.ask(request).code not in shown
+    signoff("requests", "cancel", request.id)
+    assert [each["id"] for each in signoff("requests", "list", "--state", "pending", "--json")["requests"]] == [
+        other.id
+    ]
+    assert "cancelled" in signoff("requests", "cancel", request.id, status=1)
+
+
+@pytest.mark.parametrize(
+    ("words", "status", "cause"),
+    [
+        (("pause", "--action", "send-repy"), 2, 'did you mean "send-reply"'),
+        (("key", "create", "helpdsk"), 2, 'did you mean "helpdesk"'),
+        (("key", "create", "helpdesk", "--expires", "soon"), 2, "--expires"),
+        (("--config", "absent.toml", "requests", "list"), 2, "absent.toml does not exist"),
+        (("requests", "list", "--config", "absent.toml"), 2, "absent.toml does not exist"),
+        (("requests", "show", "req_0"), 1, "no such request"),
+        (("requests", "resolve", "req_0", "approve", "--reason", "please"), 2, "approve"),
+    ],
+)
+def test_exit_statuses(signoff, words, status, cause):
+    assert cause in signoff(*words, status=status)
+
+
+def test_help_loads_none_of_the_slow_libraries():
+    script = "import sys, gateway.cli.main; print(*sys.modules)"
+    loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
+    assert "typer" in loaded and {"sqlalchemy", "pydantic", "fastapi", "httpx", "cryptography"}.isdisjoint(loaded)
