@@ -1,22 +1,22 @@
 """Which DKIM signatures (RFC 6376, 8301, 8463) vouch for a mail. Stricter than dkimpy, whose parts it uses."""
 
+import asyncio
 import base64
 import hashlib
 import re
+from collections import defaultdict
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
 
-from dkim import hash_headers
 from dkim.canonicalization import CanonicalizationPolicy, InvalidCanonicalizationPolicyError
-from dkim.util import InvalidTagValueList, parse_tag_value
 
-from inbound.auth.dkim_keys import Key, Unfit, parse_key
+from inbound.auth import dkim_fields
+from inbound.auth.dkim_fields import Field, SignatureField
+from inbound.auth.dkim_keys import Altered, Key, NoKey, Unfit, parse_key
 from inbound.mime.screening import Screened
 
 MOST_SIGNATURES_TRIED = 5
-_LONGEST_SIGNATURE = 8192
-_ALGORITHMS = {b"rsa-sha256": "rsa", b"ed25519-sha256": "ed25519"}
-_DNS_NAME = re.compile(r"[a-z0-9_-]{1,63}(?:\.[a-z0-9_-]{1,63})*")
+_PIECE = 2**16
 
 TextRecords = Callable[[str], Awaitable[list[bytes]]]
 """The TXT records of a name: none if it does not exist. Raises TemporaryFailure when DNS gives no answer."""
@@ -26,6 +26,10 @@ class TemporaryFailure(Exception):
     """No verdict can be given yet."""
 
 
+class Foreign(Unfit):
+    """Its domain may not sign for this sender."""
+
+
 @dataclass(frozen=True)
 class Signature:
     domain: str
@@ -33,28 +37,32 @@ class Signature:
     covers: tuple[str, ...] = ()
     key_record: str | None = None
     problem: str | None = None  # None when it meets every condition.
+    fault: str | None = None  # The problem's kind: foreign, no-key, altered or unfit.
+
+
+_FAULTS = {Foreign: "foreign", NoKey: "no-key", Altered: "altered", Unfit: "unfit"}
 
 
 async def check(mail: Screened, signers: Callable[[str], bool], lookup: TextRecords, now: float) -> list[Signature]:
     """What was found of each signature, ending with the first that meets every condition."""
     found: list[Signature] = []
-    body_hashes: dict[bytes, bytes] = {}
+    body_hashes: dict[bool, bytes] = {}
     postponed, tried = None, 0
-    for field in (field for field in mail.fields if field[0].lower() == b"dkim-signature"):
+    for field in dkim_fields.fields_of(mail):
         signature = Signature("")
         try:
-            tags = _tags(field[1])
-            signature = Signature(_name(tags[b"d"]), _name(tags[b"s"]), _covered(tags))
-            if not signers(signature.domain):
-                raise Unfit("it is by another domain")
+            parsed = dkim_fields.parse(field)
+            signature = Signature(parsed.domain, parsed.selector, parsed.covers)
+            if not signers(parsed.domain):
+                raise Foreign("it is by another domain")
             if (tried := tried + 1) > MOST_SIGNATURES_TRIED:
                 break
-            _check_policy(signature, tags, now)
-            digest = _digest(mail, field, tags, body_hashes)
-            key = _key(await lookup(f"{signature.selector}._domainkey.{signature.domain}"), signature, tags)
-            key.verify(_decoded(tags[b"b"]), digest)
+            parsed.check_policy(now)
+            digest = await _digest(mail, parsed, body_hashes)
+            key = await key_of(parsed, lookup)
+            key.verify(_decoded(parsed.tags[b"b"]), digest)
         except Unfit as unfit:
-            found.append(replace(signature, problem=str(unfit)))
+            found.append(replace(signature, problem=str(unfit), fault=_FAULTS[type(unfit)]))
         except TemporaryFailure as failure:
             postponed = failure  # Another signature may do.
         else:
@@ -68,27 +76,16 @@ def passing(signatures: list[Signature]) -> Signature | None:
     return next((signature for signature in signatures if signature.problem is None), None)
 
 
-def _tags(value: bytes) -> dict[bytes, bytes]:
-    if len(value) > _LONGEST_SIGNATURE:
-        raise Unfit("it is too long")
-    try:
-        tags: dict[bytes, bytes] = parse_tag_value(value)
-    except InvalidTagValueList:
-        raise Unfit("it is malformed") from None
-    if tags.get(b"v") != b"1" or not tags.keys() >= {b"a", b"b", b"bh", b"d", b"h", b"s"}:
-        raise Unfit("it lacks a required tag")
-    return tags
-
-
-def _name(value: bytes) -> str:
-    name = value.decode("ascii", "replace").lower()
-    if len(name) > 200 or not _DNS_NAME.fullmatch(name):
-        raise Unfit("its domain or selector is malformed")
-    return name
-
-
-def _covered(tags: dict[bytes, bytes]) -> tuple[str, ...]:
-    return tuple(name.strip().decode("ascii", "replace") for name in tags[b"h"].lower().split(b":"))
+async def key_of(signature: SignatureField, lookup: TextRecords) -> Key:
+    records = [record for record in await lookup(signature.key_name) if b"p=" in record.replace(b" ", b"")]
+    if len(records) != 1:
+        raise NoKey(f"DNS has {'more than one key' if records else 'no key'} at {signature.key_name}")
+    key = parse_key(records[0])
+    if key.kind != signature.key_kind:
+        raise Unfit("its key is of another type")
+    if key.strict and signature.identity_domain != signature.domain:
+        raise Unfit("its key does not allow a subdomain in i=")
+    return key
 
 
 def _decoded(value: bytes) -> bytes:
@@ -98,63 +95,54 @@ def _decoded(value: bytes) -> bytes:
         raise Unfit("it is malformed") from None
 
 
-def _identity_domain(tags: dict[bytes, bytes]) -> str:
-    return _name(tags.get(b"i", tags[b"d"]).rpartition(b"@")[2])
-
-
-def _check_policy(signature: Signature, tags: dict[bytes, bytes], now: float) -> None:
-    if tags[b"a"].lower() not in _ALGORITHMS:
-        raise Unfit("it does not use SHA-256 with RSA or Ed25519")
-    if b"l" in tags:
-        raise Unfit("it has l=, which lets anyone append text")
-    if not {"from", "subject"} <= set(signature.covers):
-        raise Unfit("it does not cover both From and Subject")
-    if b"x" in tags and not (re.fullmatch(rb"[0-9]{1,12}", tags[b"x"]) and int(tags[b"x"]) >= now):
-        raise Unfit("it has expired")
-    if not f".{_identity_domain(tags)}".endswith(f".{signature.domain}"):
-        raise Unfit("its i= is outside its domain")
-
-
-def _digest(mail: Screened, field: tuple[bytes, bytes], tags: dict[bytes, bytes], hashes: dict[bytes, bytes]) -> bytes:
+async def _digest(mail: Screened, signature: SignatureField, body_hashes: dict[bool, bytes]) -> bytes:
     """What the key must have signed, if the body is as it was."""
     try:
-        policy = CanonicalizationPolicy.from_c_value(tags.get(b"c", b"simple/simple").lower())
+        policy = CanonicalizationPolicy.from_c_value(signature.tags.get(b"c", b"simple/simple").lower())
     except InvalidCanonicalizationPolicyError:
         raise Unfit("its c= is unknown") from None
-    form = policy.body_algorithm.name
-    if form not in hashes:
-        hashes[form] = hashlib.sha256(canonical_body(mail.body, relaxed=form == b"relaxed")).digest()
-    if hashes[form] != _decoded(tags[b"bh"]):
-        raise Unfit("the body was changed after signing")
-    names = [name.strip() for name in tags[b"h"].lower().split(b":")]
-    signed = policy.canonicalize_headers([each for each in mail.fields if each[0].lower() in names and each != field])
-    # b= is emptied here because dkimpy's pattern for it backtracks on white space.
-    emptied = re.sub(rb"((?:^|;)[ \t\r\n]*b[ \t\r\n]*=)[^;]*", rb"\1", field[1])
-    hasher = hashlib.sha256()
-    hash_headers(hasher, policy, signed, names, (field[0], emptied), tags)
+    relaxed = policy.body_algorithm.name == b"relaxed"
+    if relaxed not in body_hashes:
+        body_hashes[relaxed] = await body_hash(mail.body, relaxed)
+    if body_hashes[relaxed] != _decoded(signature.tags[b"bh"]):
+        raise Altered("the body was changed after signing")
+    # dkimpy's own choice of fields is quadratic, and its pattern for b= backtracks on white space.
+    name, value = signature.field
+    emptied = re.sub(rb"((?:^|;)[ \t\r\n]*b[ \t\r\n]*=)[^;]*", rb"\1", value)
+    fields = policy.canonicalize_headers([*_signed_fields(mail, signature), (name, emptied)])
+    return hashlib.sha256(b"".join(b":".join(field) for field in fields).removesuffix(b"\r\n")).digest()
+
+
+def _signed_fields(mail: Screened, signature: SignatureField) -> list[Field]:
+    """Each mention of a name in h= takes the lowest field of that name that is left (RFC 6376, 5.4.2)."""
+    left: dict[str, list[Field]] = defaultdict(list)
+    for field in mail.fields:
+        if field is not signature.field:
+            left[field[0].decode().lower()].append(field)
+    return [left[name].pop() for name in signature.covers if left[name]]
+
+
+async def body_hash(body: bytes, relaxed: bool) -> bytes:
+    """RFC 6376, 3.4.3 and 3.4.4, in linear time and in pieces: dkimpy's is quadratic in a run of white space."""
+    hasher, line_ends, rest, empty = hashlib.sha256(), 0, b"", True
+    for at in range(0, len(body), _PIECE):
+        last = at + _PIECE >= len(body)
+        piece = rest + body[at : at + _PIECE]
+        if relaxed:
+            piece = piece.replace(b"\t", b" ")
+            while b"  " in piece:
+                piece = piece.replace(b"  ", b" ")
+            piece = (piece + b"\r\n" if last else piece).replace(b" \r\n", b"\r\n")
+        # What a space or a CR at the end means depends on the next piece.
+        whole = piece if last else piece.removesuffix(b"\r").removesuffix(b" " if relaxed else b"")
+        rest = piece[len(whole) :]
+        # Line ends are held back until text follows, since those at the very end do not count.
+        text = whole[: len(whole.replace(b"\r\n", b"\n\n").rstrip(b"\n"))]
+        if text:
+            hasher.update(b"\r\n" * line_ends + text)
+            line_ends, empty = 0, False
+        line_ends += (len(whole) - len(text)) // 2
+        if not last:
+            await asyncio.sleep(0)
+    hasher.update(b"" if empty and relaxed else b"\r\n")
     return hasher.digest()
-
-
-def canonical_body(body: bytes, relaxed: bool) -> bytes:
-    """RFC 6376, 3.4.3 and 3.4.4, in linear time: dkimpy's is quadratic in a run of white space."""
-    if relaxed:
-        body = body.replace(b"\t", b" ")
-        while b"  " in body:
-            body = body.replace(b"  ", b" ")
-        body = (body + b"\r\n").replace(b" \r\n", b"\r\n")
-    text = body.rstrip(b"\r\n")
-    ending = body[len(text) :].replace(b"\r\n", b"\n").rstrip(b"\n").replace(b"\n", b"\r\n")  # Keeps a bare CR.
-    return text + ending + b"\r\n" if text or ending or not relaxed else b""
-
-
-def _key(records: list[bytes], signature: Signature, tags: dict[bytes, bytes]) -> Key:
-    keys = [record for record in records if b"p=" in record.replace(b" ", b"")]
-    if len(keys) != 1:
-        count = "more than one key" if keys else "no key"
-        raise Unfit(f"DNS has {count} at {signature.selector}._domainkey.{signature.domain}")
-    key = parse_key(keys[0])
-    if key.kind != _ALGORITHMS[tags[b"a"].lower()]:
-        raise Unfit("its key is of another type")
-    if key.strict and _identity_domain(tags) != signature.domain:
-        raise Unfit("its key does not allow a subdomain in i=")
-    return key

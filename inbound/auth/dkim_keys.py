@@ -16,6 +16,14 @@ class Unfit(Exception):
     """The signature does not count. The text says why."""
 
 
+class NoKey(Unfit):
+    """DNS does not give one key for it."""
+
+
+class Altered(Unfit):
+    """The mail is not what the key signed."""
+
+
 @dataclass(frozen=True)
 class Key:
     record: str
@@ -30,7 +38,7 @@ class Key:
             else:
                 self.public.verify(signature, digest)
         except InvalidSignature:
-            raise Unfit("it does not verify: the header was changed, or another key signed") from None
+            raise Altered("it does not verify: the header was changed, or another key signed") from None
 
 
 @functools.lru_cache(256)

@@ -1,0 +1,129 @@
+"""Where each kind of receiving server puts its Authentication-Results, so that no copy from a sender is taken for it.
+
+A server writes above the mail that it was given. So each profile walks down from the top, through that server's own
+Received fields only, to the one that records the mail's entry. What lies below that was written by strangers.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from email.utils import getaddresses
+
+from inbound.auth.results import Hop, Report, parse_hop, parse_report
+from inbound.mime.screening import Screened
+
+_REPORT = b"authentication-results"
+_MOST_HOPS, _MOST_REPORTS = 12, 8
+_MICROSOFT = (".outlook.com", ".office365.com", ".exchangelabs.com")
+_MICROSOFT_ENTRY = ".mail.protection.outlook.com"
+# A mailbox's own login, through Outlook or SMTP. Connectors that merely relay are also Internal, with 10.
+_MICROSOFT_LOGINS = (["04"], ["06"])
+
+
+@dataclass
+class _Layer:
+    """A Received field and the fields under it, down to the next one."""
+
+    hop: Hop
+    fields: list[tuple[bytes, bytes]] = field(default_factory=list)
+
+
+def _text(value: bytes) -> str:
+    return value.replace(b"\r\n", b"").decode(errors="replace")
+
+
+def _layers(mail: Screened) -> list[_Layer]:
+    """The first has no Received field: it is what stands above them all."""
+    layers = [_Layer(Hop())]
+    for name, value in mail.fields:
+        if name.lower() != b"received":
+            layers[-1].fields.append((name.lower(), value))
+        elif len(layers) > _MOST_HOPS:
+            break
+        else:
+            layers.append(_Layer(parse_hop(_text(value))))
+    return layers
+
+
+def _past(mail: Screened, own: Callable[[Hop], bool]) -> tuple[list[_Layer], _Layer]:
+    """The layers down to the first hop that is not `own`, and that one."""
+    layers = [*_layers(mail), _Layer(Hop())]
+    at = next(at for at in range(1, len(layers)) if not (layers[at].hop.by and own(layers[at].hop)))
+    return layers[:at], layers[at]
+
+
+def _reports(fields: list[tuple[bytes, bytes]]) -> list[Report]:
+    values = [value for name, value in fields if name.lower() == _REPORT][:_MOST_REPORTS]
+    return [report for value in values if (report := parse_report(_text(value)))]
+
+
+def _before_envelope(report: Report) -> Report:
+    """Drops DKIM results after the envelope's names, which the sender chose and a server may echo unescaped."""
+    echoes = (at for at, each in enumerate(report.results) if any(p.startswith("smtp.") for p in each.properties))
+    first = next(echoes, len(report.results))
+    return replace(report, results=tuple(r for at, r in enumerate(report.results) if at < first or r.method != "dkim"))
+
+
+def topmost(mail: Screened) -> list[Report]:
+    """What the last servers say of the mail, or whoever posed as them. For the record only."""
+    return _reports(mail.fields)
+
+
+def postfix(mail: Screened, server: str) -> list[Report]:
+    """Milters write above Postfix's Received field. Only delivery to the mailbox may have come after."""
+    above, entry = _past(mail, lambda hop: hop.protocol.startswith("lmtp"))
+    if entry.hop.by != server:
+        return []
+    return [_before_envelope(report) for report in _reports(above[-1].fields) if report.server == server]
+
+
+def gmail(mail: Screened) -> list[Report]:
+    """Gmail alone writes under its Received field: Received-SPF, then always one report, then the sender's fields."""
+    _, entry = _past(mail, lambda hop: not hop.from_outside)
+    if entry.hop.by != "mx.google.com" or [name for name, _ in entry.fields[:2]] != [b"received-spf", _REPORT]:
+        return []
+    return [_before_envelope(report) for report in _reports(entry.fields[:2]) if report.server == "mx.google.com"]
+
+
+def fastmail(mail: Screened) -> list[Report]:
+    """Its milter has a Received field of its own, with several reports under it. The verdicts are in the last."""
+    _, milter = _past(mail, lambda hop: hop.protocol.startswith("lmtp") or hop.by.endswith(".internal"))
+    if not milter.hop.by.endswith(".messagingengine.com") or milter.hop.software != "authentication milter":
+        return []
+    return [_before_envelope(report) for report in _reports(milter.fields)[-1:] if report.server == milter.hop.by]
+
+
+def _within_microsoft(hop: Hop) -> bool:
+    return hop.by.endswith(_MICROSOFT) and not hop.by.endswith(_MICROSOFT_ENTRY)
+
+
+def _exchange_says(mail: Screened, name: str) -> list[str]:
+    """Exchange strips these fields from mail that enters an organisation."""
+    return [value.lower() for value in mail.values(f"x-ms-exchange-organization-{name}")]
+
+
+def microsoft365(mail: Screened) -> list[Report]:
+    """The report stands above the Received field of the host that took the mail from the internet."""
+    above, entry = _past(mail, _within_microsoft)
+    if not entry.hop.by.endswith(_MICROSOFT_ENTRY) or _exchange_says(mail, "authas") != ["anonymous"]:
+        return []
+    reports = [report for report in _reports(above[-1].fields)[:1] if report.server in (None, "mx.microsoft.com")]
+    return [_with_last_dkim(report) for report in reports]
+
+
+def _with_last_dkim(report: Report) -> Report:
+    """Here the envelope's names come first, so only the last DKIM result is surely not an echo of them."""
+    last = [result for result in report.results if result.method == "dkim"][-1:]
+    return replace(report, results=(*(result for result in report.results if result.method != "dkim"), *last))
+
+
+def is_from_microsoft_login(mail: Screened, sender: str) -> bool:
+    """Whether someone logged in to this tenant wrote it as `sender`, and it never left Microsoft's servers."""
+    hops = [layer.hop for layer in _layers(mail)[1:]]
+    return (
+        _exchange_says(mail, "authas") == ["internal"]
+        and _exchange_says(mail, "authmechanism") in _MICROSOFT_LOGINS
+        and 0 < len(hops) < _MOST_HOPS
+        and all(map(_within_microsoft, hops))
+        # A delegate who sends "on behalf of" is named in Sender.
+        and all(address.lower() == sender for _, address in getaddresses([v[:1000] for v in mail.values("sender")]))
+    )
