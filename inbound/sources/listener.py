@@ -5,9 +5,9 @@ import logging
 import ssl
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, AnyStr
 
-from aiosmtpd.smtp import SMTP, Envelope, Session, syntax
+from aiosmtpd.smtp import SMTP, Envelope, Session, TLSSetupException, syntax
 
 from inbound.mime.screening import MAX_MESSAGE_BYTES
 
@@ -15,10 +15,15 @@ log = logging.getLogger(__name__)
 
 MOST_CONNECTIONS = 100
 IDLE_SECONDS = 120
+LONGEST_SECONDS = 600  # For one connection, so that a trickle cannot keep its place.
+# Mail past the usual size shares one allowance of memory, which thus never holds up an ordinary reply.
+USUAL_BYTES, SHARED_BYTES = 2**19, 2 * MAX_MESSAGE_BYTES
 _END = b"\r\n.\r\n"
 # One text for every refusal, so that a sender cannot tell a live code from a dead one.
 REFUSED = "550 5.7.1 This mail was not accepted as an answer"
 TRY_LATER = "451 4.3.0 Temporary failure, try again later"
+_TOO_LARGE = f"552 5.3.4 The mail is larger than {MAX_MESSAGE_BYTES >> 20} MB"
+_NO_ROOM = "452 4.3.1 Too much large mail at once, try again later"
 
 
 @dataclass(frozen=True)
@@ -37,6 +42,9 @@ class Listener:
         self.address, self.accept, self.tls = address.lower(), accept, tls
         self.connections: set[_Connection] = set()
 
+    def has_room(self) -> bool:
+        return sum(max(0, connection.held - USUAL_BYTES) for connection in self.connections) <= SHARED_BYTES
+
     async def start(self, host: str, port: int) -> asyncio.Server:
         loop = asyncio.get_running_loop()
         return await loop.create_server(lambda: _Connection(self), host, port, backlog=4 * MOST_CONNECTIONS)
@@ -49,7 +57,8 @@ class Listener:
 
     async def handle_exception(self, error: Exception) -> str:
         """aiosmtpd would answer with a permanent 500 that quotes the exception."""
-        log.error("a mail could not be handled", exc_info=error)
+        if not isinstance(error, TLSSetupException):
+            log.error("a mail could not be handled", exc_info=error)
         return TRY_LATER
 
 
@@ -58,6 +67,8 @@ class _Connection(SMTP):
 
     def __init__(self, listener: Listener) -> None:
         self._listener = listener
+        self._ends_at = asyncio.get_running_loop().time() + LONGEST_SECONDS
+        self.held = 0  # The size of the mail that it has in memory.
         super().__init__(
             listener,
             hostname=listener.address.partition("@")[2],
@@ -65,7 +76,6 @@ class _Connection(SMTP):
             data_size_limit=MAX_MESSAGE_BYTES,
             enable_SMTPUTF8=True,
             tls_context=listener.tls,
-            timeout=IDLE_SECONDS,
             loop=asyncio.get_running_loop(),
         )
 
@@ -85,35 +95,63 @@ class _Connection(SMTP):
         finally:
             connections.discard(self)
 
+    def _reset_timeout(self, duration: float | None = None) -> None:
+        super()._reset_timeout(min(IDLE_SECONDS, self._ends_at - self.loop.time()))
+
+    def _timeout_cb(self) -> None:
+        """aiosmtpd's own closes gently, which waits for ever on a client that does not read."""
+        self._writer.write(b"421 4.4.2 Timed out\r\n")
+        self._writer.transport.abort()
+
+    async def push(self, status: AnyStr) -> None:
+        await super().push(status)
+        if self._unread:  # Commands that were sent ahead would otherwise run with no turn for anyone else.
+            await asyncio.sleep(0)
+
+    @property
+    def _unread(self) -> bytearray:
+        buffer: bytearray = self._reader._buffer  # type: ignore[attr-defined]
+        return buffer
+
     @syntax("DATA")
     async def smtp_DATA(self, arg: Any) -> None:
         """aiosmtpd's own refuses the long lines of real HTML mail, and does not bound a line by the size limit."""
         if not (self.session and self.envelope and self.envelope.rcpt_tos):
             await self.push("503 5.5.1 Need RCPT first")
             return
-        sender = (self.envelope.mail_from or "").removeprefix("<>")
+        sender, peer = (self.envelope.mail_from or "").removeprefix("<>"), (self.session.peer or "?")[0]
         await self.push("354 End data with <CR><LF>.<CR><LF>")
-        raw = await self._read_data()
         self.envelope = Envelope()
-        if raw is None:
-            await self.push(f"552 5.3.4 The mail is larger than {MAX_MESSAGE_BYTES >> 20} MB")
-            return
-        accepted = await self._listener.accept(Delivery(raw, sender, (self.session.peer or "?")[0]))
-        await self.push("250 OK" if accepted else REFUSED)
+        try:
+            status = await self._read_data()
+            if isinstance(status, bytes):
+                status = "250 OK" if await self._listener.accept(Delivery(status, sender, peer)) else REFUSED
+        finally:
+            self.held = 0
+        await self.push(status)
 
-    async def _read_data(self) -> bytes | None:
-        """None if it is too large. Only CRLF.CRLF ends it, so a second mail cannot be smuggled in."""
-        data, too_large = bytearray(b"\r\n"), False
-        while not data.endswith(_END):
+    async def _read_data(self) -> bytes | str:
+        """The mail, or the status that refuses it. Only CRLF.CRLF ends it, so no second mail can be smuggled in."""
+        self._unread[:0] = b"\r\n"  # The DATA command's own, which the end of an empty mail begins with.
+        pieces: list[bytes] = []
+        size, tail, ended, refusal = -4, b"", False, None  # The line ends before and after the mail do not count.
+        while not ended:
             try:
-                data += await self._reader.readuntil(b".\r\n")
+                piece, ended = await self._reader.readuntil(_END), True
             except asyncio.LimitOverrunError as overrun:
-                data += await self._reader.readexactly(overrun.consumed)
-                self._reset_timeout()
-            if len(data) > MAX_MESSAGE_BYTES + len(_END):
-                too_large = True
-                del data[: -len(_END)]
-        return None if too_large else bytes(data[:-3].replace(b"\r\n.", b"\r\n")[2:])
+                piece = await self._reader.readexactly(overrun.consumed)
+            self._reset_timeout()
+            # With the last two bytes before it, since a doubled dot's line may begin in the previous piece.
+            pieces.append((tail + piece).replace(b"\r\n.", b"\r\n")[len(tail) :])
+            tail, size = piece[-2:], size + len(pieces[-1])
+            self.held = 0 if refusal else size
+            if size > MAX_MESSAGE_BYTES:
+                refusal = _TOO_LARGE
+            elif self.held > USUAL_BYTES and not self._listener.has_room():
+                refusal = _NO_ROOM
+            if refusal:
+                pieces.clear()
+        return refusal or b"".join(pieces)[2:-2]
 
 
 _COMMANDS = [name for name in dir(_Connection) if name.startswith("smtp_") and name != "smtp_AUTH"]
