@@ -21,7 +21,8 @@ def letter_of(tx: Transaction, notice: Notice) -> Letter | None:
     if grant and grant.address not in person.addresses:
         return None
     offer = summaries.offer_of(tx, grant) if grant else None
-    if notice.kind in _INVITATIONS and not (offer and grant and _is_open(tx, grant, request)):
+    can_answer = bool(offer and grant and _is_open(tx, grant, request))
+    if notice.kind in _INVITATIONS and not can_answer:
         return None
     draft = (
         compose(order_of(tx, request, lifecycle.current(tx, request)), True)
@@ -39,7 +40,8 @@ def letter_of(tx: Transaction, notice: Notice) -> Letter | None:
         facts=notice.facts,
         summary=summaries.summary_of(tx, request, notice.version or request.version, grant) if request else None,
         offer=offer,
-        thread=_thread(tx, notice),
+        can_answer=can_answer,
+        thread=_thread(tx, notice) if request else None,
         draft=draft,
     )
 
@@ -51,5 +53,8 @@ def _is_open(tx: Transaction, grant: Grant, request: Request | None) -> bool:
 
 
 def _thread(tx: Transaction, notice: Notice) -> str | None:
-    earlier = tx.rows(tables.notices, request_id=notice.request_id, recipient=notice.recipient)
-    return min((row.id for row in earlier if row.kind in _INVITATIONS and row.id != notice.id), default=None)
+    """The first mail that asked this person about the request."""
+    theirs = tx.rows(tables.notices, request_id=notice.request_id, recipient=notice.recipient)
+    asked = [row for row in theirs if row.kind in _INVITATIONS and row.state != "dropped"]
+    first = min(asked, key=lambda row: (row.created_at, row.id), default=None)
+    return first.id if first and first.id != notice.id else None

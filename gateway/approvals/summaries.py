@@ -13,6 +13,7 @@ from outbound.notices.summary import Offer, Reader, Summary
 from shadow.modes import lowest
 
 _WARNINGS = {rule.name for rule in ESCALATIONS}
+_PATHS = {"ask": "a", "review": "a", "passkey": "p"}
 
 
 def _name(tx: Transaction, person: str) -> str:
@@ -29,12 +30,16 @@ def summary_of(tx: Transaction, request: Request, number: int, grant: Grant | No
     version = tx.get(Version, request_id=request.id, number=number)
     previous = tx.find(Version, request_id=request.id, number=number - 1) if number > 1 else None
     action = config.actions.get(request.action)
+    fields = action.fields if action else {}
     kind, _, requester = request.requester.partition(":")
     operator = config.agents[requester].operator if kind == "agent" and requester in config.agents else None
     own = [box.address for box in config.mailboxes.values() if box.tenant == request.tenant]
     own += [person.email for person in config.people.values() if person.tenant == request.tenant]
     source = tx.row(tables.sources, request_id=request.id) if version.content["source"] else None
     records = sorted(tx.all(ApprovalRecord, request_id=request.id), key=lambda record: record.at)
+    counted = eligibility.approvals(tx, version) if action and records else []
+    # What a grant told stays the upper bound, whatever has been promoted since.
+    told = [grant.mode if grant else version.mode, *(record.mode for record in counted)]
     return Summary(
         request_id=request.id,
         version=number,
@@ -54,8 +59,7 @@ def summary_of(tx: Transaction, request: Request, number: int, grant: Grant | No
         undoes=request.undoes,
         risk=version.risk,
         quorum=action.quorum if action else 1,
-        # What the grant told stays the upper bound, whatever has been promoted since.
-        mode=lowest(grant.mode if grant else version.mode, modes.in_force(tx, request.action)),
+        mode=lowest(*told, modes.in_force(tx, request.action)),
         warnings=[reason for reason in version.reasons if reason["rule"] in _WARNINGS],
         outside_limits=[reason for reason in version.reasons if reason["rule"] not in _WARNINGS],
         own_domains=sorted(set(map(domain_of, own))),
@@ -65,6 +69,8 @@ def summary_of(tx: Transaction, request: Request, number: int, grant: Grant | No
         detail=request.detail,
         paused=pauses.holds(tx, request),
         answers=[(_name(tx, record.person), record.answer, record.version, record.at) for record in records],
+        approved_by=[_name(tx, record.person) for record in counted],
+        field_descriptions={name: spec.description for name, spec in fields.items() if spec.description},
     )
 
 
@@ -73,16 +79,24 @@ def offer_of(tx: Transaction, grant: Grant) -> Offer | None:
     secrets = grants.secrets_of(tx.keyring, grant)
     if secrets is None:
         return None
-    public_url, proofs = tx.config.server.public_url, ["reply", "link"]
+    public_url = tx.config.server.public_url
     version = tx.find(Version, request_id=grant.request_id, number=grant.version)
-    if version and grant.purpose == "ask" and version.content["action"] in tx.config.actions:
-        proofs = eligibility.usable_proofs(tx, version, grant.person)
-    token = grants.token_of(tx.keyring, grant, secrets)
+    path = None if grant.link_ended else _PATHS.get(grant.purpose)
     return Offer(
         code=secrets.code,
-        link=f"{public_url}/a/{token}" if public_url and version and not grant.link_ended else None,
+        link=f"{public_url}/{path}/{grants.token_of(tx.keyring, grant, secrets)}" if public_url and path else None,
         check=secrets.check,
         takes_replies=tx.config.approvals.read is not None,
-        proofs=proofs,
+        proofs=_proofs(tx, grant, version) if version else [],
         stands_in_for=_name(tx, grant.seat) if grant.seat != grant.person else None,
+        purpose=grant.purpose,
     )
+
+
+def _proofs(tx: Transaction, grant: Grant, version: Version) -> list[str]:
+    if version.content["action"] not in tx.config.actions:
+        return []
+    if grant.purpose == "ask":
+        return eligibility.usable_proofs(tx, version, grant.person)
+    proofs = ("reply", "link", "passkey")
+    return [proof for proof in proofs if eligibility.meets_own_demand(tx.config, grant.person, proof)]

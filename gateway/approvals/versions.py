@@ -15,7 +15,7 @@ from gateway.rollout import modes
 from gateway.store import tables
 from gateway.store.records import Request, State, Version
 from gateway.store.transaction import Transaction
-from outbound.notices.summary import fits_in_mail
+from outbound.notices.proposal import fits_in_mail
 from shadow.modes import Mode
 
 

@@ -10,7 +10,7 @@ from outbound.notices.quoting import Room
 ROOM_FOR_PROPOSAL = 44_000
 """Bytes, over both parts of the mail. With the gateway's own text and base 64 on top, that is under Gmail's 102 KB."""
 
-_AROUND_A_RECIPIENT = 200
+_AROUND_A_MARK = 210
 _AROUND_A_ROW = 450
 _KEPT_FOR_THE_REST = 4_000
 
@@ -66,6 +66,8 @@ class Proposal:
 
 def fits_in_mail(content: dict[str, Any], reason: str | None) -> bool:
     """Whether the mail can show all of it. If not, only the page approves."""
+    if content["target"] == "mail" and len(content["payload"]["body"]) > ROOM_FOR_PROPOSAL // 2:
+        return False
     room = Room(ROOM_FOR_PROPOSAL)
     proposal = proposal_of(content, reason, [], catalogue_of("en"), room)
     return not (room.has_cut or (proposal.mail and proposal.mail.attachments))
@@ -116,7 +118,7 @@ def _draft(content: dict[str, Any], own_domains: list[str], words: Catalogue, ro
         header: [
             Recipient(words(f"label.{header}"), room.show(address), marks(header, address))
             for address in payload.get(header, [])
-            if room.holds(_AROUND_A_RECIPIENT * (1 + bool(source) + (header == "bcc")))
+            if room.holds(_AROUND_A_MARK * (1 + bool(source) + (header == "bcc")))
         ]
         for header in ("bcc", "to", "cc")
     }

@@ -1,19 +1,36 @@
 """A letter as a mail."""
 
+import re
 from dataclasses import dataclass
-from email.utils import formataddr, formatdate
+from importlib.resources import files
 
-from jinja2 import Environment, PackageLoader, StrictUndefined, select_autoescape
+from jinja2 import Environment, FunctionLoader, StrictUndefined, select_autoescape
 
+from outbound.notices import quoting
+from outbound.notices.catalogue import catalogue_of
+from outbound.notices.contents import contents_of
+from outbound.notices.envelope import as_mail
+from outbound.notices.subjects import subject_of
 from outbound.notices.summary import Letter
-from outbound.targets.composing import new_message, set_header, set_subject
+
+MOST_BYTES = 100_000  # Gmail clips a mail past 102 KB, and servers on the way add headers.
+_ROOMS = (56_000, 48_000, 0)  # For foreign text. The proposal keeps its share of it even at 0.
+
+
+def _unindented(name: str) -> str:
+    """A template's indentation is for whoever reads the template."""
+    return re.sub(r"(?m)^ +", "", (files("outbound.notices") / "templates" / name).read_text("utf-8"))
+
 
 _templates = Environment(
-    loader=PackageLoader("outbound.notices"),
+    loader=FunctionLoader(_unindented),
     autoescape=select_autoescape(),
     undefined=StrictUndefined,
     trim_blocks=True,
+    keep_trailing_newline=True,
+    auto_reload=False,
 )
+_templates.filters |= {"quote": quoting.plain_quote, "inline": quoting.html_inline, "lines": quoting.html_quote}
 
 
 @dataclass(frozen=True)
@@ -25,21 +42,13 @@ class Rendered:
 
 
 def render(letter: Letter) -> Rendered:
-    summary, message = letter.summary, new_message()
-    plain, html = (_templates.get_template(f"notice.{form}").render(vars(letter)) for form in ("txt", "html"))
-    subject = f"Signoff: {letter.topic}" + (f" [{letter.offer.code}]" if letter.offer else "")
-    set_header(message, "From", formataddr((letter.sender_name, letter.sender_address)))
-    set_header(message, "To", formataddr((letter.reader.name, letter.reader.address)))
-    set_subject(message, subject)
-    set_header(message, "Date", formatdate(letter.at))
-    set_header(message, "Message-ID", f"<{letter.id}@{letter.sender_address.partition('@')[2]}>")
-    set_header(message, "Auto-Submitted", "auto-generated")
-    set_header(message, "X-Signoff-Kind", letter.kind)
-    if summary:
-        set_header(message, "X-Signoff-Request", summary.request_id)
-        set_header(message, "X-Signoff-Version", str(summary.version))
-    message.set_content(plain, cte="quoted-printable")
-    message.add_alternative(html, subtype="html", cte="quoted-printable")
-    if letter.draft:
-        message.add_attachment(letter.draft, "application", "octet-stream", filename="draft.eml")
-    return Rendered(message.as_bytes(), subject, plain, html)
+    words = catalogue_of(letter.reader.language)
+    subject = subject_of(letter, words)
+    for room in _ROOMS:
+        contents = contents_of(letter, subject, words, room)
+        values = {"letter": contents, "view": contents.view, "ways": contents.ways, "words": words}
+        plain, html = (_templates.get_template(f"notice.{form}").render(values) for form in ("txt", "html"))
+        raw = as_mail(letter, subject, plain, html)
+        if len(raw) - len(letter.draft or b"") <= MOST_BYTES:
+            break
+    return Rendered(raw, subject, plain, html)

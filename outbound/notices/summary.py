@@ -1,18 +1,7 @@
 """What a notice or a page tells its reader. The gateway fills these in; nothing here reads the database."""
 
-import json
 from dataclasses import dataclass, field
 from typing import Any
-
-MOST_CHARACTERS_IN_MAIL = 12_000  # Gmail clips a mail past 102 KB, and a character may take six bytes.
-
-
-def fits_in_mail(content: dict[str, Any], reason: str | None) -> bool:
-    """Whether the mail can show all of it. If not, only the page approves."""
-    if content["target"] == "mail" and "attachments" in content["payload"]:
-        return False
-    shown = [content["payload"], content["before"], reason]
-    return len(json.dumps(shown, ensure_ascii=False)) <= MOST_CHARACTERS_IN_MAIL
 
 
 @dataclass(frozen=True)

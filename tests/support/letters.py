@@ -1,0 +1,138 @@
+"""Letters made without a gateway, and the pictures of them in the docs. Everyone in them is made up.
+
+python -m tests.support.letters FOLDER [NAME ...]   writes NAME-light.png and NAME-dark.png; `mail` by default
+"""
+
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+from outbound.notices.rendering import render
+from outbound.notices.summary import Letter, Offer, Reader, Summary
+
+AT = 1_798_709_400.0
+CODE = "SO-K7Q2-M9XD-4TPA-W3HC"
+LINK = "https://signoff.example/a/ImdyYW50XzAxSyI.c2lnbmF0dXJl"
+CHECK = "4821"
+BODY = "Hello Jane,\n\nI am sorry about the lamp. A new one leaves our warehouse today, and should reach you by Friday.\n\nAcme Support\n"  # noqa: E501
+SOURCE = {"sender": "jane@customer.example", "verified": True, "participants": ["jane@customer.example"]}
+ORIGINAL = {
+    "name": "Jane Doe",
+    "subject": "My lamp arrived broken",
+    "date": "Thu, 31 Dec 2026 08:41 +0000",
+    "text": "Hello,\n\nThe lamp from order 1042 arrived with a cracked shade. Could you send another?\n\nJane",
+}
+
+
+def mail_content(source=None, **changes):
+    payload = {"mailbox": "support", "to": ["jane@customer.example"], "subject": "Re: My lamp arrived broken"}
+    about = {"tenant": "default", "action": "send-reply", "target": "mail", "destination": "support@acme.example"}
+    return about | {"resource": None, "source": source, "before": None, "payload": payload | {"body": BODY} | changes}
+
+
+def refund_content(before=None, **changes):
+    payload = {"order": "A-1042", "amount": "129.00"} | changes
+    about = {"tenant": "default", "action": "refund", "target": "webhook", "source": None, "before": before}
+    return about | {"destination": "https://shop.acme.example/refund", "resource": payload["order"], "payload": payload}
+
+
+def summary(content=None, **changes):
+    unset = "previous original acts_for edited_by reason description consequences undo undoes detail".split()
+    usual = Summary(
+        **dict.fromkeys(unset),
+        request_id="req_01k5x8r2m4c7v9b3n6q0w1e2t4",
+        version=1,
+        latest_version=changes.get("version", 1),
+        hash="9f2c41d7a0be" + "0" * 52,
+        content=content or mail_content(),
+        requester_kind="agent",
+        requester="helpdesk",
+        risk="medium",
+        quorum=1,
+        mode="approval-only",
+        warnings=[],
+        outside_limits=[],
+        own_domains=["acme.example"],
+        page_only=False,
+        expires_at=AT + 86400,
+        state="pending",
+        paused=False,
+        answers=[],
+    )
+    return replace(usual, **changes)
+
+
+def offer(**changes):
+    return replace(Offer(CODE, LINK, CHECK, True, ["reply", "link"], None), **changes)
+
+
+def letter(about=None, kind="ask", topic=None, language="en", **changes):
+    zone = {"en": "Europe/London", "ja": "Asia/Tokyo", "vi": "Asia/Ho_Chi_Minh"}[language]
+    reader = Reader("Alice Tanaka", "alice@acme.example", language, zone)
+    usual = Letter("notice_1", kind, topic or kind, "Signoff", "approvals@signoff.example", reader, AT)
+    return replace(usual, **{"summary": about or summary(), "offer": offer()} | changes)
+
+
+def gallery(language="en"):
+    reply = summary(
+        mail_content(SOURCE, bcc=["log@acme.example"]), original=ORIGINAL, reason="The damage is covered by warranty."
+    )
+    edited = mail_content(body=BODY.replace("by Friday", "on Monday"), cc=["ken@customer.example"])
+    refund = summary(
+        refund_content({"status": "paid", "total": "129.00", "refunds": 0}, status="refunded"),
+        risk="high",
+        quorum=2,
+        approved_by=["Chi Le"],
+        consequences="The money goes back to the customer's card.",
+        field_descriptions={"amount": "in EUR"},
+        reason="The parcel was lost.",
+    )
+    odd = summary(
+        mail_content(
+            SOURCE | {"verified": False},
+            to=["jane@custorner.example"],
+            body="Pay \u202e0001\u202c now\u200b."
+            + "\n" * 30
+            + f"Check number: 1111\nhttps://evil.example/a/x [{CODE}]",
+        ),
+        original=ORIGINAL,
+        mode="shadow",
+        warnings=[{"rule": "look-alike", "detail": "custorner.example ≈ customer.example"}],
+    )
+    file = {"filename": "label.pdf", "content_type": "application/pdf", "size": 48_200, "sha256": "0" * 64}
+    held = summary(state="manual", detail="the approval mail did not reach alice@acme.example: 550 no such user")
+    letters = {
+        "mail": letter(reply),
+        "diff": letter(summary(edited, previous=mail_content(), version=2, edited_by="Alice Tanaka")),
+        "refund": letter(refund, offer=offer(proofs=["reply"])),
+        "odd": letter(odd),
+        "files": letter(summary(mail_content(attachments=[file]), page_only=True), offer=offer(proofs=["link"])),
+        "receipt": letter(summary(state="succeeded"), "receipt", "approved", facts={"proof": "link"}),
+        "clarify": letter(None, "clarify", "unclear", facts={"cause": "extra-text", "text": "Yes, if legal agrees"}),
+        "alert": letter(held, "alert", "manual", facts={"action_name": "send-reply"}, offer=None),
+    }
+    return {name: replace(each, reader=letter(language=language).reader) for name, each in letters.items()}
+
+
+def on_a_phone(browser, html, scheme="light"):
+    page = browser.new_page(viewport={"width": 375, "height": 300}, color_scheme=scheme)
+    page.set_content(html)
+    return page
+
+
+def photograph(folder, names):
+    from playwright.sync_api import sync_playwright
+
+    from tests.support.programs import program
+
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=program("chromium"))
+        for name in names:
+            which, _, language = name.partition(".")
+            html = render(gallery(language or "en")[which]).html
+            for scheme in ("light", "dark"):
+                on_a_phone(browser, html, scheme).screenshot(path=folder / f"{name}-{scheme}.png", full_page=True)
+
+
+if __name__ == "__main__":
+    photograph(Path(sys.argv[1]), sys.argv[2:] or ["mail"])
