@@ -68,16 +68,17 @@ class Follower:
         failures = 0
         while True:
             try:
-                await self.take_in()
+                cursor = await self.take_in()
                 arrived.set()
-                await self.reader.wait(_LOOK_EVERY_SECONDS)
+                await self.reader.wait(_LOOK_EVERY_SECONDS, cursor)
                 failures = 0
             except MailboxUnavailable as error:
                 log.warning("%s cannot read its mailbox: %s", self.consumer, error)
                 await asyncio.sleep(min(2**failures, _LOOK_EVERY_SECONDS))
                 failures += 1
 
-    async def take_in(self) -> None:
+    async def take_in(self) -> str:
+        """Queues what is new, and gives the cursor."""
         store = self.gateway.store
         known = await store.read(mail_queue.place, self.consumer)
         entries, cursor = await self.reader.changes(known.cursor if known else None, self.folder)
@@ -91,6 +92,7 @@ class Follower:
             until = max((entry.received_at for entry in entries if entry.received_at <= start), default=0)
         if new or not known or cursor != known.cursor:
             await mail_queue.add(store, self.consumer, new, cursor, until)
+        return cursor
 
     async def start_due(self, tasks: asyncio.TaskGroup) -> None:
         now = self.gateway.store.clock()

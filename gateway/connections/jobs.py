@@ -1,5 +1,28 @@
-"""Background work."""
+"""Reads the approvers' replies from the approvals mailbox, where no listener receives them."""
 
+from gateway.connections.following import Follower
+from gateway.core import Gateway
 from gateway.jobs import Job
+from gateway.replies import handler
+from inbound.sources.interface import Entry
 
-JOBS: list[Job] = []
+CONSUMER = "approvals"
+# A reply may have come before the mailbox is first read. Years of older mail are not gone through.
+_LOOK_BACK_SECONDS = 14 * 86400
+
+
+def replies_follower(gateway: Gateway) -> Follower | None:
+    async def handle(entry: Entry, raw: bytes) -> None:
+        await handler.handle(gateway, raw, None)
+
+    reader = gateway.readers.of_approvals()
+    return reader and Follower(gateway, CONSUMER, reader, "inbox", handle, _LOOK_BACK_SECONDS)
+
+
+async def read_replies(gateway: Gateway) -> None:
+    read = gateway.config.approvals.read
+    if read and not read.listen and (follower := replies_follower(gateway)):
+        await follower.run()
+
+
+JOBS: list[Job] = [Job("approvals mailbox", "inbound", 2, read_replies)]

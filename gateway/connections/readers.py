@@ -1,25 +1,50 @@
-"""Builds each mailbox's reader from the config."""
+"""Builds each mailbox's reader from the config. Nothing is opened, and no secret is read, before it is used."""
 
 from collections.abc import Callable
 
 import httpx
 
+from gateway.config.mailboxes import Read
 from gateway.config.root import Config
+from gateway.connections import accounts, apis
+from gateway.connections.logins import ImapLogin
+from gateway.store.store import Store
+from inbound.sources.graph import GraphReader
+from inbound.sources.imap import ImapReader
 from inbound.sources.interface import Reader
 from inbound.sources.maildir import MaildirReader
 
 
 class Readers:
-    def __init__(self, config: Config, http: Callable[[], httpx.AsyncClient], store: object = None) -> None:
-        self._config, self._http = config, http
+    def __init__(self, config: Config, http: Callable[[], httpx.AsyncClient], store: Store) -> None:
+        self._config, self._http, self._store = config, http, store
         self._readers: dict[str, Reader] = {}
 
     def of(self, mailbox: str) -> Reader | None:
-        """None if the mailbox has no `read`."""
-        read = self._config.mailboxes[mailbox].read
-        if mailbox not in self._readers and read and read.maildir:
-            self._readers[mailbox] = MaildirReader(read.maildir, read.maildir / f".{read.sent or 'Sent'}")
-        return self._readers.get(mailbox)
+        """None if there is no such mailbox, or it has no `read`."""
+        return self._reader(accounts.reading(self._config, mailbox)) if mailbox in self._config.mailboxes else None
+
+    def of_approvals(self) -> Reader | None:
+        """Apart from `of`, so that no name that an agent gives can lead here."""
+        return self._reader(accounts.reading(self._config, None))
+
+    def _reader(self, account: accounts.Account[Read] | None) -> Reader | None:
+        if account and account.key not in self._readers:
+            self._readers[account.key] = self._build(account)
+        return self._readers[account.key] if account else None
+
+    def _build(self, account: accounts.Account[Read]) -> Reader:
+        read = account.table
+        if read.maildir:
+            return MaildirReader(read.maildir, read.maildir / f".{read.sent or 'Sent'}")
+        if read.imap:
+            login = ImapLogin(self._store, account)
+            return ImapReader(login.session, f"{account.user} {login.url.hostname}", read.sent, read.poll)
+        if read.mailera:
+            from inbound.sources.mailera import MaileraReader  # The MCP SDK takes long to import.
+
+            return MaileraReader(apis.mailera_tools(read), read.mailera, read.poll)
+        return GraphReader(apis.graph(self._http, self._store, account), read.poll)
 
     async def aclose(self) -> None:
         for reader in self._readers.values():

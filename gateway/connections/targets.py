@@ -1,22 +1,27 @@
-"""Builds what leaves from the config. Send credentials are read here, on first use, and nowhere else."""
+"""Builds what leaves from the config. Send credentials are read when something is sent, and not before."""
 
 import base64
-import ssl
-from collections.abc import Awaitable, Callable
-from urllib.parse import urlsplit
+import contextlib
+from collections.abc import Callable
+from functools import cached_property
 
-import aiosmtplib
 import httpx
 
-from gateway.config.mailboxes import Send
+from gateway.config.mailboxes import MaileraFields
 from gateway.config.root import Config
-from gateway.config.values import ConfigError, SecretSource, domain_of, is_loopback
-from outbound.targets.interface import Result, Target
+from gateway.config.values import ConfigError, SecretSource
+from gateway.connections import accounts, apis, providers
+from gateway.connections.dkim_keys import Signer
+from gateway.connections.logins import ImapLogin, SmtpLogin
+from gateway.store.store import Store
+from outbound.targets.folders import DraftTarget, Filing, ImapFolder, MaildirFolder, Use
+from outbound.targets.graph import GraphDraftTarget, GraphMailbox, GraphTarget
+from outbound.targets.interface import NotDone, Result, Target
+from outbound.targets.mailera import MaileraTarget
 from outbound.targets.smtp import SmtpTarget, SmtpTransport
 from outbound.targets.webhook import WebhookTarget
 
 WEBHOOK_SECONDS = 30
-SMTP_SECONDS = 60
 
 
 def webhook_key(source: SecretSource) -> bytes:
@@ -29,64 +34,87 @@ def webhook_key(source: SecretSource) -> bytes:
     return key
 
 
+class _Outlet:
+    """The ways out of one mailbox, each built on first use."""
+
+    def __init__(
+        self, config: Config, mailbox: str | None, http: Callable[[], httpx.AsyncClient], store: Store
+    ) -> None:
+        self._send, self._read = accounts.sending(config, mailbox), accounts.reading(config, mailbox)
+        self._http, self._store = http, store
+        self.closing = contextlib.AsyncExitStack()
+
+    @cached_property
+    def target(self) -> Target:
+        send = self._send.table
+        if send.mailera:
+            names = (send.fields or MaileraFields()).model_dump(exclude_none=True)
+            return MaileraTarget(apis.mailera(self._http, send), send.mailera, names)
+        if isinstance(transport := self.transport, GraphMailbox):
+            return GraphTarget(transport)
+        sent = self._folder("Sent")
+        if sent is None or providers.files_sent_itself(send):
+            return SmtpTarget(transport, is_in_sent=sent.holds if isinstance(sent, ImapFolder) else None)
+        filing = Filing(sent)
+        self.closing.push_async_callback(filing.aclose)
+        return SmtpTarget(transport, filing)
+
+    @cached_property
+    def drafts(self) -> Target | None:
+        if self._send.table.graph and isinstance(transport := self.transport, GraphMailbox):
+            return GraphDraftTarget(transport)
+        return DraftTarget(folder) if (folder := self._folder("Drafts")) else None
+
+    @cached_property
+    def transport(self) -> SmtpTransport | GraphMailbox:
+        send = self._send.table
+        if send.graph:
+            return GraphMailbox(apis.graph(self._http, self._store, self._send), self._http())
+        sign = Signer.of(send.dkim, self._send.address).sign if send.dkim else None
+        transport = SmtpTransport(SmtpLogin(self._store, self._send).connect, sign)
+        self.closing.callback(transport.close)
+        return transport
+
+    def _folder(self, use: Use) -> MaildirFolder | ImapFolder | None:
+        if self._read is None:
+            return None
+        read = self._read.table
+        name = read.sent if use == "Sent" else read.drafts
+        if read.imap:
+            session = ImapLogin(self._store, self._read).session()
+            self.closing.callback(session.close)
+            return ImapFolder(session, name, use)
+        return MaildirFolder(read.maildir, name or use, use) if read.maildir else None
+
+
 class Targets:
-    def __init__(self, config: Config, http: Callable[[], httpx.AsyncClient], store: object = None) -> None:
+    """A secret that cannot be used may raise ConfigError from `target`."""
+
+    def __init__(self, config: Config, http: Callable[[], httpx.AsyncClient], store: Store) -> None:
         self._config, self._http = config, http
-        self._transports: dict[str, SmtpTransport] = {}
+        self._outlets = {mailbox: _Outlet(config, mailbox, http, store) for mailbox in (None, *config.mailboxes)}
 
     def target(self, action_name: str, mailbox: str | None) -> Target:
         """What runs the action for real."""
-        action = self._config.actions[action_name]
         if mailbox is not None:
-            box = self._config.mailboxes[mailbox]
-            return SmtpTarget(self._transport(box.address, box.send))
+            return self._outlets[mailbox].target
+        action = self._config.actions[action_name]
         assert action.secret, "the config demands it of a webhook"
         window = action.idempotent_for if action.idempotent else 0
         return WebhookTarget(self._http(), webhook_key(action.secret), action.timeout or WEBHOOK_SECONDS, window)
 
     def drafts(self, mailbox: str) -> Target | None:
         """What saves a draft in this mailbox, if it has a Drafts folder within reach."""
-        return None
+        return self._outlets[mailbox].drafts if mailbox in self._outlets else None
 
     async def send_notice(self, recipient: str, raw: bytes) -> Result:
-        approvals = self._config.approvals
-        return await self._transport(approvals.address, approvals.send).send(approvals.address, [recipient], raw)
-
-    def _transport(self, address: str, send: Send) -> SmtpTransport:
-        if address not in self._transports:
-            self._transports[address] = SmtpTransport(_connector(address, send))
-        return self._transports[address]
+        """Never filed in Sent by us: a notice holds a grant."""
+        try:
+            transport = self._outlets[None].transport
+        except ConfigError as error:
+            return NotDone(str(error), temporary=True)
+        return await transport.send(self._config.approvals.address, [recipient], raw)
 
     async def aclose(self) -> None:
-        self.close()
-
-    def close(self) -> None:
-        for transport in self._transports.values():
-            transport.close()
-
-
-def _connector(address: str, send: Send) -> Callable[[], Awaitable[aiosmtplib.SMTP]]:
-    url = urlsplit(send.smtp)
-    implicit, local = url.scheme == "smtps", is_loopback(url.hostname)
-    tls = ssl.create_default_context() if implicit or not local else None
-
-    async def connect() -> aiosmtplib.SMTP:
-        try:
-            password = send.password.read() if send.password else None
-        except ConfigError as error:
-            raise aiosmtplib.SMTPException(str(error)) from None
-        connection = aiosmtplib.SMTP(
-            hostname=url.hostname,
-            port=url.port or (465 if implicit else 587),
-            username=send.user,
-            password=password,
-            local_hostname=domain_of(address),
-            use_tls=implicit,
-            start_tls=not implicit and not local,
-            tls_context=tls,
-            timeout=SMTP_SECONDS,
-        )
-        await connection.connect()
-        return connection
-
-    return connect
+        for outlet in self._outlets.values():
+            await outlet.closing.aclose()

@@ -44,8 +44,8 @@ class Reader(ABC):
         """
 
     @abstractmethod
-    async def wait(self, seconds: float) -> None:
-        """Returns when new mail may be in the inbox, and after `seconds` at the latest."""
+    async def wait(self, seconds: float, cursor: str | None = None) -> None:
+        """Returns when the inbox may have mail newer than `cursor` (or than now), and after `seconds` at the latest."""
 
     async def aclose(self) -> None:  # noqa: B027
         """Ends its connections."""

@@ -9,16 +9,27 @@ import os
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 from inbound.mime.screening import MAX_MESSAGE_BYTES
 from inbound.sources.interface import Entry, Folder, MailboxUnavailable, Reader, TooLarge
 
 T = TypeVar("T")
 
+_PREFIX = "maildir "
 _LOOK_EVERY_SECONDS = 0.2
 _COARSEST_CLOCK_SECONDS = 2  # File times may be rounded by this much.
 _PARTS = ("new", "cur")  # In the order in which a mail moves, so that one that moves during a scan is still met.
+
+
+class _Place(NamedTuple):
+    changed_at: float  # Of the folder, by the file system's own clock.
+    settled: bool  # Any later change will show in that time.
+    seen: list[str]  # The mails so close to that time that the next scan meets them again.
+
+    @staticmethod
+    def of(cursor: str | None) -> "_Place | None":
+        return _Place(*json.loads(cursor.removeprefix(_PREFIX))) if cursor and cursor.startswith(_PREFIX) else None
 
 
 class MaildirReader(Reader):
@@ -27,7 +38,6 @@ class MaildirReader(Reader):
     def __init__(self, inbox: Path, sent: Path) -> None:
         self._paths: dict[Folder, Path] = {"inbox": inbox, "sent": sent}
         self._last_seen: dict[Folder, dict[str, str]] = {"inbox": {}, "sent": {}}
-        self._waited_until = 0.0
 
     async def newest(self, most: int, folder: Folder = "inbox") -> list[Entry]:
         def newest() -> list[Entry]:
@@ -56,29 +66,29 @@ class MaildirReader(Reader):
 
     def _changes(self, cursor: str | None, folder: Folder) -> tuple[list[Entry], str]:
         """Goes by ctime, which a move into the folder sets even when the mail is old."""
-        is_ours = cursor is not None and cursor.startswith("maildir ")
-        since, settled, seen = json.loads(cursor.removeprefix("maildir ")) if cursor and is_ours else (0, False, [])
-        next_since = self._changed_at(folder) - _COARSEST_CLOCK_SECONDS
-        if cursor and settled and next_since == since:
+        place, changed_at = _Place.of(cursor), self._changed_at(folder)
+        if cursor and place and place.settled and place.changed_at == changed_at:
             return [], cursor
-        settled = time.time() > next_since + 2 * _COARSEST_CLOCK_SECONDS
+        settled = time.time() > changed_at + _COARSEST_CLOCK_SECONDS
+        since, given = (place.changed_at - _COARSEST_CLOCK_SECONDS, set(place.seen)) if place else (0, set())
         recent = [(mail_id, status) for mail_id, status in self._statuses(folder) if status.st_ctime >= since]
-        given, foreign = set(seen), cursor is not None and not is_ours
         entries = [
-            Entry(mail_id, status.st_mtime, again=foreign or status.st_mtime < since)
+            Entry(mail_id, status.st_mtime, again=status.st_mtime < since if place else cursor is not None)
             for mail_id, status in recent
             if mail_id not in given
         ]
-        seen = sorted(mail_id for mail_id, status in recent if status.st_ctime >= next_since)
+        seen = sorted(mail_id for mail_id, status in recent if status.st_ctime >= changed_at - _COARSEST_CLOCK_SECONDS)
         entries.sort(key=lambda entry: entry.received_at)
-        return entries, "maildir " + json.dumps([next_since, settled, seen])
+        return entries, _PREFIX + json.dumps(_Place(changed_at, settled, seen))
 
-    async def wait(self, seconds: float) -> None:
+    async def wait(self, seconds: float, cursor: str | None = None) -> None:
+        place = _Place.of(cursor) or _Place(await self._in_thread(lambda: self._changed_at("inbox")), True, [])
         with contextlib.suppress(TimeoutError):
             async with asyncio.timeout(seconds):
-                while (at := await self._in_thread(lambda: self._changed_at("inbox"))) == self._waited_until:
+                while await self._in_thread(lambda: self._changed_at("inbox")) == place.changed_at:
                     await asyncio.sleep(_LOOK_EVERY_SECONDS)
-                self._waited_until = at
+                    if not place.settled:
+                        return
 
     def _parts(self, folder: Folder) -> list[Path]:
         if not self._paths["inbox"].is_dir():

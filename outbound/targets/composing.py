@@ -1,16 +1,23 @@
-"""An approved mail payload as the bytes that leave."""
+"""An approved mail payload as the bytes that leave. They are 7-bit with short lines, so no relay need recode them."""
 
+import base64
+import binascii
 import email.policy
-from datetime import UTC, datetime
+import re
+import secrets
 from email.charset import Charset
 from email.header import Header
 from email.message import EmailMessage
-from email.utils import format_datetime, formataddr
+from email.utils import formataddr, formatdate
+from typing import Any
+from urllib.parse import quote
 
 from outbound.targets.interface import Order
 
 EXECUTION_HEADER = "X-Signoff-Execution"
 _SEVEN_BIT = email.policy.SMTP.clone(cte_type="7bit", refold_source="none")
+_MESSAGE_ID = re.compile(r"<[!-;=?-~]{1,900}>")
+_NAME_CHARACTERS_PER_LINE = 20
 
 
 def new_message() -> EmailMessage:
@@ -24,37 +31,86 @@ def set_header(message: EmailMessage, name: str, *words: str) -> None:
 
 
 def set_subject(message: EmailMessage, subject: str) -> None:
+    set_header(message, "Subject", _subject(subject))
+
+
+def _subject(subject: str) -> str:
     """So that it reads back as given, even when it looks like an encoded word itself."""
     is_plain = subject.isascii() and "=?" not in subject and subject.split(" ") == subject.split()
-    header = Header(subject, Charset("us-ascii" if is_plain else "utf-8"), header_name="Subject")
-    set_header(message, "Subject", subject if is_plain and len(subject) < 900 else header.encode(linesep="\r\n"))
+    if is_plain and len(subject) < 900:
+        return subject
+    return Header(subject, Charset("us-ascii" if is_plain else "utf-8"), header_name="Subject").encode(linesep="\r\n")
 
 
 def message_id(order: Order) -> str:
     return f"<{order.idempotency_key}@{order.destination.partition('@')[2]}>"
 
 
+def recipients(order: Order) -> list[str]:
+    return [address for field in ("to", "cc", "bcc") for address in order.payload.get(field, [])]
+
+
 def compose(order: Order, as_draft: bool = False) -> bytes:
     """A draft names its Bcc, and carries nothing that marks it as sent by Signoff: a person will send it."""
-    payload, message = order.payload, new_message()
-    set_header(message, "From", formataddr((order.sender_name, order.destination)))
-    for name in ("To", "Cc", "Bcc") if as_draft else ("To", "Cc"):
-        if addresses := payload.get(name.lower()):
-            set_header(message, name, ",\r\n ".join(addresses))
-    set_subject(message, payload["subject"])
-    set_header(message, "Date", format_datetime(datetime.now(UTC)))
-    if as_draft:
-        set_header(message, "X-Unsent", "1")
-    else:
-        set_header(message, "Message-ID", message_id(order))
-        set_header(message, EXECUTION_HEADER, order.request_id)
-    if order.in_reply_to:
-        set_header(message, "In-Reply-To", order.in_reply_to)
-        set_header(message, "References", *order.references, order.in_reply_to)
-    message.set_content(payload["body"], cte="quoted-printable")
-    for file in payload.get("attachments", []):
-        kind, _, subtype = file["content_type"].partition("/")
-        if kind in ("multipart", "message"):  # These may not be base 64, and would be read as part of the mail.
-            kind, subtype = "application", "octet-stream"
-        message.add_attachment(order.files[file["sha256"]], kind, subtype, filename=file["filename"])
-    return message.as_bytes()
+    payload = order.payload
+    fields = {
+        "From": formataddr((order.sender_name, order.destination)),
+        "To": ",\r\n ".join(payload["to"]),
+        "Cc": ",\r\n ".join(payload.get("cc", [])),
+        "Subject": _subject(payload["subject"]),
+        "Date": formatdate(usegmt=True).replace("GMT", "+0000"),
+    }
+    fields |= {"X-Unsent": "1"} if as_draft else {"Message-ID": message_id(order), EXECUTION_HEADER: order.request_id}
+    if order.in_reply_to and _MESSAGE_ID.fullmatch(order.in_reply_to):
+        thread = dict.fromkeys(filter(_MESSAGE_ID.fullmatch, [*order.references, order.in_reply_to]))
+        fields |= {"In-Reply-To": order.in_reply_to, "References": "\r\n ".join(thread)}
+    files = [_attachment(file, order.files[file["sha256"]]) for file in payload.get("attachments", [])]
+    raw = _header(fields | {"MIME-Version": "1.0"}) + _together([_text(payload["body"]), *files])
+    return with_bcc(order, raw) if as_draft else raw
+
+
+def with_bcc(order: Order, raw: bytes) -> bytes:
+    """For the mailbox's own copy, and for a provider that takes the recipients from the header."""
+    return _header({"Bcc": ",\r\n ".join(order.payload.get("bcc", []))}) + raw
+
+
+def _header(fields: dict[str, str]) -> bytes:
+    return "".join(f"{name}: {value}\r\n" for name, value in fields.items() if value).encode("ascii")
+
+
+def _part(fields: dict[str, str], lines: bytes) -> bytes:
+    return _header(fields) + b"\r\n" + lines.replace(b"\n", b"\r\n")
+
+
+def _text(body: str) -> bytes:
+    lines = binascii.b2a_qp(body.encode())
+    fields = {"Content-Type": 'text/plain; charset="utf-8"', "Content-Transfer-Encoding": "quoted-printable"}
+    return _part(fields, lines if lines.endswith(b"\n") else lines + b"=\n")  # A soft break adds nothing to the text.
+
+
+def _attachment(file: dict[str, Any], content: bytes) -> bytes:
+    # These two may not be base 64, and would be read as part of the mail.
+    is_nested = file["content_type"].startswith(("multipart/", "message/"))
+    fields = {
+        "Content-Type": "application/octet-stream" if is_nested else file["content_type"],
+        "Content-Transfer-Encoding": "base64",
+        "Content-Disposition": f"attachment;\r\n {_filename(file['filename'])}",
+    }
+    return _part(fields, base64.encodebytes(content))
+
+
+def _filename(name: str) -> str:
+    if re.fullmatch(r"[\w .,()+-]+", name, re.ASCII):
+        return f'filename="{name}"'
+    step = _NAME_CHARACTERS_PER_LINE  # RFC 2231: in numbered pieces, the first with the charset.
+    pieces = [quote(name[at : at + step], safe="") for at in range(0, len(name), step)]
+    pieces[0] = "utf-8''" + pieces[0]
+    return ";\r\n ".join(f"filename*{number}*={piece}" for number, piece in enumerate(pieces))
+
+
+def _together(parts: list[bytes]) -> bytes:
+    if len(parts) == 1:
+        return parts[0]
+    boundary = f"=_{secrets.token_hex(12)}"  # Neither of the two encodings can hold "=_".
+    start = _header({"Content-Type": f'multipart/mixed; boundary="{boundary}"'})
+    return f"\r\n--{boundary}\r\n".encode().join([start, *parts]) + f"\r\n--{boundary}--\r\n".encode()

@@ -1,42 +1,54 @@
 """Hands mail to an SMTP server, and knows at which point a failure leaves doubt."""
 
 import asyncio
+import contextlib
 import time
 from collections.abc import Awaitable, Callable
 
 import aiosmtplib
 
-from outbound.targets.composing import compose, message_id
+from outbound.targets.composing import compose, message_id, recipients, with_bcc
+from outbound.targets.folders import Filing
 from outbound.targets.interface import Done, Doubtful, NotDone, Order, Result, Target
 
 Connect = Callable[[], Awaitable[aiosmtplib.SMTP]]
 """Gives a connection that is secured and logged in."""
 
 _KEPT_IDLE_SECONDS = 20
+_SMALL_BYTES = 64 * 1024  # Up to here a thread costs more than the work.
+_SLOWEST_BYTES_PER_SECOND = 50_000
+_NEEDS_LOGIN = 530  # Permanent by its number, but it says nothing of this mail, and an operator can mend it.
 _FAULTS = (aiosmtplib.SMTPException, OSError)
 
 
 class SmtpTransport:
-    def __init__(self, connect: Connect) -> None:
-        self._connect = connect
+    def __init__(self, connect: Connect, sign: Callable[[bytes], bytes] | None = None) -> None:
+        self._connect, self._sign = connect, sign
         self._idle: list[tuple[aiosmtplib.SMTP, float]] = []
 
     async def send(self, sender: str, recipients: list[str], raw: bytes) -> Result:
+        is_quick = len(raw) < _SMALL_BYTES and not self._sign
+        data = self._as_data(raw) if is_quick else await asyncio.to_thread(self._as_data, raw)
         try:
             connection = await self._begin(sender)
         except _FAULTS as error:
-            refused_sender = isinstance(error, aiosmtplib.SMTPSenderRefused) and error.code >= 500
-            return NotDone(f"the mail server did not take the mail: {_said(error)}", temporary=not refused_sender)
+            for_good = isinstance(error, aiosmtplib.SMTPSenderRefused) and _is_for_good(error.code)
+            return NotDone(f"the mail server did not take the mail: {said(error)}", temporary=not for_good)
         result: Result | None = None
         try:
-            result = await self._finish(connection, recipients, raw)
+            result = await _finish(connection, recipients, data)
             return result
         finally:
             if isinstance(result, Done):
                 self._idle.append((connection, time.monotonic()))
                 asyncio.get_running_loop().call_later(_KEPT_IDLE_SECONDS + 1, self.close, _KEPT_IDLE_SECONDS)
             else:
-                connection.close()
+                _cut(connection)
+
+    def _as_data(self, raw: bytes) -> bytes:
+        """CRLF alone ends a line, so that no server can see the end of the mail earlier than we do."""
+        lines = raw.replace(b"\r\n", b"\n").replace(b"\r", b"\n").removesuffix(b"\n").replace(b"\n", b"\r\n") + b"\r\n"
+        return (self._sign(lines) if self._sign else lines).replace(b"\r\n.", b"\r\n..") + b".\r\n"
 
     async def _begin(self, sender: str) -> aiosmtplib.SMTP:
         """A connection on which MAIL FROM was accepted. One that the server has dropped meanwhile costs no try."""
@@ -46,52 +58,95 @@ class SmtpTransport:
             try:
                 await connection.mail(sender, timeout=2 if reused else connection.timeout)
                 return connection
-            except _FAULTS:
-                connection.close()
-                if not reused:
+            except BaseException as error:
+                _cut(connection)
+                if not (reused and isinstance(error, _FAULTS)):
                     raise
-
-    async def _finish(self, connection: aiosmtplib.SMTP, recipients: list[str], raw: bytes) -> Result:
-        refused: dict[str, str] = {}
-        try:
-            for recipient in dict.fromkeys(recipients):
-                try:
-                    await connection.rcpt(recipient)
-                except aiosmtplib.SMTPRecipientRefused as refusal:
-                    if refusal.code < 500:
-                        raise  # Sending to the rest now would lose this one for good.
-                    refused[recipient] = _said(refusal)
-        except _FAULTS as error:
-            return NotDone(f"the mail server did not take the mail: {_said(error)}", temporary=True)
-        caveat = "the mail server refused " + "; ".join(f"{address} ({why})" for address, why in refused.items())
-        if refused.keys() == set(recipients):
-            return NotDone(caveat, temporary=False)
-        try:
-            await connection.data(raw)
-        except _FAULTS as error:
-            if isinstance(error, aiosmtplib.SMTPDataError) and error.code >= 400:
-                return NotDone(f"the mail server refused the mail: {_said(error)}", temporary=error.code < 500)
-            return Doubtful(f"the mail server did not confirm the mail: {_said(error)}")
-        return Done(result={"refused": refused}, caveat=caveat) if refused else Done()
+                self.close()  # The others are older still.
 
     def close(self, idle_for: float = 0) -> None:
         while self._idle and self._idle[0][1] <= time.monotonic() - idle_for:
-            self._idle.pop(0)[0].close()
+            connection = self._idle.pop(0)[0]
+            with contextlib.suppress(*_FAULTS):
+                if connection.protocol:
+                    connection.protocol.write(b"QUIT\r\n")
+            connection.close()
 
 
-def _said(error: Exception) -> str:
-    if isinstance(error, aiosmtplib.SMTPResponseException):
-        return f"{error.code} {error.message[:200]}"
-    return str(error) or type(error).__name__
+async def _finish(connection: aiosmtplib.SMTP, recipients: list[str], data: bytes) -> Result:
+    refused: dict[str, str] = {}
+    try:
+        for recipient in dict.fromkeys(recipients):
+            try:
+                await connection.rcpt(recipient)
+            except aiosmtplib.SMTPRecipientRefused as refusal:
+                if not _is_for_good(refusal.code):
+                    raise  # Sending to the rest now would lose this one for good.
+                refused[recipient] = said(refusal)
+        caveat = "the mail server refused " + "; ".join(f"{address} ({why})" for address, why in refused.items())
+        if refused.keys() == set(recipients):
+            return NotDone(caveat, temporary=False)
+        # Apart from the mail itself, unlike in aiosmtplib's data(): a failure up to here leaves no doubt.
+        answer = await connection.execute_command(b"DATA")
+    except _FAULTS as error:
+        return NotDone(f"the mail server did not take the mail: {said(error)}", temporary=True)
+    if answer.code != 354 or not (protocol := connection.protocol):
+        return NotDone(f"the mail server refused the mail: {said(answer)}", temporary=not _is_for_good(answer.code))
+    try:
+        protocol.write(data)
+        answer = await protocol.read_response((connection.timeout or 0) + len(data) / _SLOWEST_BYTES_PER_SECOND)
+    except _FAULTS as error:
+        return Doubtful(f"the mail server did not confirm the mail: {said(error)}")
+    if 400 <= answer.code < 600:
+        return NotDone(f"the mail server refused the mail: {said(answer)}", temporary=not _is_for_good(answer.code))
+    if answer.code != 250:
+        return Doubtful(f"the mail server did not confirm the mail: {said(answer)}")
+    return Done(result={"refused": refused}, caveat=caveat) if refused else Done()
+
+
+def _is_for_good(code: int) -> bool:
+    return code >= 500 and code != _NEEDS_LOGIN
+
+
+def _cut(connection: aiosmtplib.SMTP) -> None:
+    """A plain close would go on writing what is buffered, for as long as a stalled server likes."""
+    if isinstance(connection.transport, asyncio.Transport):
+        connection.transport.abort()
+    connection.close()
+
+
+def said(answer: BaseException | aiosmtplib.SMTPResponse) -> str:
+    if isinstance(answer, aiosmtplib.SMTPResponseException | aiosmtplib.SMTPResponse):
+        text = f"{answer.code} {answer.message}"
+    else:
+        text = str(answer) or type(answer).__name__
+    return "".join(character if character.isprintable() else " " for character in text[:300])
 
 
 class SmtpTarget(Target):
-    def __init__(self, transport: SmtpTransport) -> None:
-        self._transport = transport
+    """`filing` is for a provider that keeps no copy; `is_in_sent` for one that does, and so knows what has left."""
+
+    def __init__(
+        self,
+        transport: SmtpTransport,
+        filing: Filing | None = None,
+        is_in_sent: Callable[[Order], Awaitable[bool]] | None = None,
+    ) -> None:
+        self._transport, self._filing, self._is_in_sent = transport, filing, is_in_sent
 
     async def run(self, order: Order) -> Result:
-        recipients = [address for field in ("to", "cc", "bcc") for address in order.payload.get(field, [])]
-        result = await self._transport.send(order.destination, recipients, await asyncio.to_thread(compose, order))
+        is_quick = not order.files and len(order.payload["body"]) < _SMALL_BYTES
+        raw = compose(order) if is_quick else await asyncio.to_thread(compose, order)
+        result = await self._transport.send(order.destination, recipients(order), raw)
         if isinstance(result, Done):
+            if self._filing:
+                await self._filing.file(order.request_id, with_bcc(order, raw))
             return Done(message_id(order), {"message_id": message_id(order)} | result.result, result.caveat)
         return Doubtful(result.cause, message_id(order)) if isinstance(result, Doubtful) else result
+
+    async def look_up(self, order: Order, reference: str | None) -> Result | None:
+        if self._is_in_sent is None:
+            return None
+        if await self._is_in_sent(order):
+            return Done(message_id(order), {"message_id": message_id(order)})
+        return Doubtful("the mail is not in the Sent folder yet")
