@@ -1,6 +1,7 @@
 """What one process shares: the store, and its connections to the world. Each is built on first use."""
 
 import asyncio
+import contextlib
 from functools import cached_property
 from http.cookiejar import CookieJar, DefaultCookiePolicy
 from typing import TYPE_CHECKING
@@ -47,19 +48,31 @@ class Gateway:
     def targets(self) -> "Targets":
         from gateway.connections.targets import Targets
 
-        return Targets(self.config, lambda: self.http)
+        return Targets(self.config, lambda: self.http, self.store)
 
     @cached_property
     def readers(self) -> "Readers":
         from gateway.connections.readers import Readers
 
-        return Readers(self.config, lambda: self.http)
+        return Readers(self.config, lambda: self.http, self.store)
+
+    def _let_go(self) -> contextlib.AsyncExitStack:
+        """Forget the connections that were built from the config, and give what closes them."""
+        closing, built = contextlib.AsyncExitStack(), vars(self)
+        built.pop("resolver", None)
+        if readers := built.pop("readers", None):
+            closing.push_async_callback(readers.aclose)
+        if targets := built.pop("targets", None):
+            closing.push_async_callback(targets.aclose)
+        return closing
+
+    def reload(self, config: Config) -> contextlib.AsyncExitStack:
+        """New work follows `config`. Work in flight keeps its connections until the result is closed."""
+        self.store.use(config)
+        return self._let_go()
 
     async def aclose(self) -> None:
-        if "readers" in vars(self):
-            await self.readers.aclose()
-        if "targets" in vars(self):
-            self.targets.close()
+        await self._let_go().aclose()
         if "http" in vars(self):
             await self.http.aclose()
         await self.refusals.flush()

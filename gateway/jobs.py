@@ -7,13 +7,14 @@ from typing import Literal
 from gateway.core import Gateway
 
 Role = Literal["web", "inbound", "sender"]
+ROLES: tuple[Role, ...] = ("web", "inbound", "sender")
 
 
 @dataclass(frozen=True)
 class Job:
     """`run` is called at the start, and again `pause` seconds after each return or failure.
 
-    It may be cancelled when the gateway stops, and several processes may run it at once.
+    It may be cancelled when the gateway stops or reloads its config, and several processes may run it at once.
     """
 
     name: str

@@ -1,75 +1,58 @@
-"""Wires one process: its listeners, its pumps and its recurring jobs."""
+"""Starts one process: checks what its roles need, and finds its addresses."""
 
 import asyncio
 import contextlib
 import logging
-import signal
-import ssl
-from collections.abc import Awaitable, Callable
-from functools import partial
+import resource
+from collections.abc import Collection
+from pathlib import Path
 
-import uvicorn
+from pydantic import TypeAdapter, ValidationError
 
-from gateway.api.app import create_app
-from gateway.approvals import timers
-from gateway.connections import jobs as connections
+from gateway.config.loading import load, warnings
+from gateway.config.root import Config
+from gateway.config.values import ConfigError, Endpoint, HostPort
 from gateway.core import Gateway
-from gateway.evidence import jobs as evidence
-from gateway.execution.courier import Courier
-from gateway.execution.sender import Sender
-from gateway.mailroom import jobs as mailroom
-from gateway.replies import handler
-from gateway.rollout import jobs as rollout
-from gateway.store.bell import POLL_SECONDS
-from inbound.sources.listener import Delivery, Listener
+from gateway.jobs import ROLES
+from gateway.operations import logs, needs, rotation
+from gateway.operations.process import Process
+from gateway.store.store import Store
 
 log = logging.getLogger(__name__)
 
 
-async def every(gateway: Gateway, seconds: float, job: Callable[[], Awaitable[object]]) -> None:
-    """Runs the job now and then again and again, until the gateway stops. A failure waits for the next round."""
-    while not gateway.stopping.is_set():
-        try:
-            await job()
-        except Exception:
-            log.exception("a recurring job failed")
-        with contextlib.suppress(TimeoutError):
-            await asyncio.wait_for(gateway.stopping.wait(), seconds)
+def _endpoint(option: str, text: str | None) -> Endpoint | None:
+    try:
+        return None if text is None else TypeAdapter(HostPort).validate_python(text)
+    except ValidationError:
+        raise ConfigError(f'{option} must be a host and a port, such as "127.0.0.1:8025"') from None
 
 
-async def _listen_for_mail(gateway: Gateway) -> asyncio.Server | None:
-    read = gateway.config.approvals.read
-    if read is None or read.listen is None:
-        return None
-    tls = None
-    if read.certificate:
-        tls = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
-        tls.load_cert_chain(read.certificate, read.private_key)
+def run(path: Path, names: Collection[str], http: str | None, metrics: str | None, log_level: str) -> None:
+    roles = [role for role in ROLES if role in names]
 
-    async def accept(delivery: Delivery) -> bool:
-        return await handler.handle(gateway, delivery.raw, delivery.envelope_sender)
+    def own_config() -> Config:
+        """Each role has a port of its own, so that all can run on one machine from one config."""
+        config = load(path)
+        host, port = config.server.http
+        addresses = {
+            "http": _endpoint("--http", http) or Endpoint(host, port + ROLES.index(roles[0])),
+            "metrics": _endpoint("--metrics", metrics) or (config.server.metrics if "web" in roles else None),
+        }
+        return config.model_copy(update={"server": config.server.model_copy(update=addresses)})
 
-    return await Listener(gateway.config.approvals.address, accept, tls).start(*read.listen)
+    config = own_config()
+    needs.require(config, roles)
+    logs.set_up(log_level)
+    for warning in warnings(config):
+        log.warning(warning)
+    with contextlib.suppress(ValueError, OSError):  # The usual 1024 files are fewer than the connections allowed.
+        resource.setrlimit(resource.RLIMIT_NOFILE, (resource.getrlimit(resource.RLIMIT_NOFILE)[1],) * 2)
 
+    async def serve(store: Store) -> None:
+        await store.write(rotation.take_into_use, store.keyring())
+        async with contextlib.aclosing(Gateway(store)) as gateway:
+            await Process(gateway, own_config, roles).run()
 
-async def serve(gateway: Gateway) -> None:
-    gateway.store.keyring()
-    for number in (signal.SIGTERM, signal.SIGINT):
-        asyncio.get_running_loop().add_signal_handler(number, gateway.stopping.set)
-    smtp = await _listen_for_mail(gateway)
-    host, port = gateway.config.server.http
-    http = uvicorn.Server(uvicorn.Config(create_app(gateway), host, port, access_log=False, log_config=None))
-    async with asyncio.TaskGroup() as tasks:
-        tasks.create_task(Sender(gateway).run())
-        tasks.create_task(Courier(gateway).run())
-        tasks.create_task(every(gateway, POLL_SECONDS, lambda: timers.run_due(gateway.store)))
-        tasks.create_task(every(gateway, 2, gateway.refusals.flush))
-        jobs = [*connections.JOBS, *mailroom.JOBS, *rollout.JOBS, *evidence.JOBS]
-        background = [tasks.create_task(every(gateway, job.pause, partial(job.run, gateway))) for job in jobs]
-        tasks.create_task(http.serve())
-        await gateway.stopping.wait()
-        for task in background:
-            task.cancel()
-        http.should_exit = True
-        if smtp:
-            smtp.close()
+    with contextlib.closing(Store(config)) as store:
+        asyncio.run(serve(store))

@@ -1,13 +1,47 @@
 """`signoff serve`."""
 
-from gateway.cli.common import ConfigPath, with_gateway
+from enum import StrEnum
+from typing import Annotated
+
+import typer
+
+from gateway.cli.common import ConfigPath, config_path
 
 
-def serve(config: ConfigPath = None) -> None:
-    """Migrate the database and run."""
-    import logging
+class RoleName(StrEnum):
+    WEB = "web"
+    INBOUND = "inbound"
+    SENDER = "sender"
+
+
+class Level(StrEnum):
+    DEBUG = "debug"
+    INFO = "info"
+    WARNING = "warning"
+    ERROR = "error"
+
+
+def serve(
+    config: ConfigPath = None,
+    role: Annotated[list[RoleName] | None, typer.Option(help="Repeat it for several. All by default.")] = None,
+    http: Annotated[
+        str | None,
+        typer.Option(
+            metavar="HOST:PORT",
+            help="In place of server.http. Without the web role only /healthz is served, by default one port "
+            "higher for inbound and two for sender.",
+        ),
+    ] = None,
+    metrics: Annotated[
+        str | None, typer.Option(metavar="HOST:PORT", help="In place of server.metrics, which the web role serves.")
+    ] = None,
+    log_level: Level = Level.INFO,
+) -> None:
+    """Migrate the database and run. SIGHUP reloads the config; SIGTERM lets sends in flight finish."""
+    import signal
+
+    signal.signal(signal.SIGHUP, signal.SIG_IGN)  # Until there is something to reload.
 
     from gateway.cli import server
 
-    logging.basicConfig(level=logging.WARNING)
-    with_gateway(config, server.serve)
+    server.run(config_path(config), role or list(RoleName), http, metrics, log_level)

@@ -4,10 +4,18 @@ from gateway.cli.common import AsJson, ConfigPath, config_path, load_config, pri
 
 
 def check(config: ConfigPath = None, as_json: AsJson = False) -> None:
-    """Validate the config."""
-    from gateway.config import references
+    """Validate the config. What loads but will not work, such as a secret that cannot be read here, is a warning."""
+    from gateway.config import loading
+    from gateway.config.values import ConfigError
+    from gateway.operations import needs
 
-    warnings = list(references.warnings(load_config(config)))
+    try:
+        loaded = load_config(config)
+    except ConfigError as error:
+        if as_json:
+            print_json({"valid": False, "errors": str(error).splitlines()})
+        raise
+    warnings = [*loading.warnings(loaded), *needs.lacks(loaded), *needs.exposed(loaded)]
     if as_json:
         print_json({"valid": True, "warnings": warnings})
         return

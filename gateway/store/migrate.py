@@ -1,13 +1,21 @@
 """Brings a database to the schema that this version of Signoff uses."""
 
+import importlib
 from pathlib import Path
 
 import sqlalchemy as sa
 
 from gateway.config.values import ConfigError
 from gateway.store.engine import begin_writing
+from gateway.store.schema import metadata
 
 MIGRATIONS = Path(__file__).parent / "migrations"
+
+
+def all_tables() -> sa.MetaData:
+    for file in sorted(Path(__file__).parent.glob("*tables.py")):
+        importlib.import_module(f"gateway.store.{file.stem}")
+    return metadata
 
 
 def revisions() -> list[str]:

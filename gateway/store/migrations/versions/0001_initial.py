@@ -81,6 +81,15 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("action", "config_digest", name=op.f("pk_drills")),
     )
     op.create_table(
+        "enrolments",
+        sa.Column("person", sa.Text(), autoincrement=False, nullable=False),
+        sa.Column("grant_id", sa.Text(), nullable=False),
+        sa.Column("asked_at", sa.Double(), nullable=False),
+        sa.Column("answered_at", sa.Double(), nullable=True),
+        sa.Column("finding", sa.JSON(none_as_null=True), nullable=True),
+        sa.PrimaryKeyConstraint("person", name=op.f("pk_enrolments")),
+    )
+    op.create_table(
         "evidence",
         sa.Column("action", sa.Text(), autoincrement=False, nullable=False),
         sa.Column("limits_digest", sa.Text(), autoincrement=False, nullable=False),
@@ -268,6 +277,31 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("tenant", "action", "name", "day", name=op.f("pk_tallies")),
     )
     op.create_index(op.f("ix_tallies_day"), "tallies", ["day"], unique=False)
+    op.create_table(
+        "workflow_extractions",
+        sa.Column("run_id", sa.Text(), autoincrement=False, nullable=False),
+        sa.Column("workflow", sa.Text(), nullable=False),
+        sa.Column("created_at", sa.Double(), nullable=False),
+        sa.Column("sealed", sa.LargeBinary(), nullable=False),
+        sa.PrimaryKeyConstraint("run_id", name=op.f("pk_workflow_extractions")),
+    )
+    op.create_index(
+        op.f("ix_workflow_extractions_workflow_created_at"),
+        "workflow_extractions",
+        ["workflow", "created_at"],
+        unique=False,
+    )
+    op.create_table(
+        "workflow_mail",
+        sa.Column("run_id", sa.Text(), autoincrement=False, nullable=False),
+        sa.Column("workflow", sa.Text(), nullable=False),
+        sa.Column("created_at", sa.Double(), nullable=False),
+        sa.Column("sealed", sa.LargeBinary(), nullable=False),
+        sa.PrimaryKeyConstraint("run_id", name=op.f("pk_workflow_mail")),
+    )
+    op.create_index(
+        op.f("ix_workflow_mail_workflow_created_at"), "workflow_mail", ["workflow", "created_at"], unique=False
+    )
     op.create_table(
         "approval_records",
         sa.Column("id", sa.Text(), autoincrement=False, nullable=False),
@@ -462,3 +496,18 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("request_id", "number", name=op.f("pk_versions")),
     )
     op.create_index(op.f("ix_versions_author_created_at"), "versions", ["author", "created_at"], unique=False)
+    op.create_table(
+        "workflow_runs",
+        sa.Column("id", sa.Text(), autoincrement=False, nullable=False),
+        sa.Column("workflow", sa.Text(), nullable=False),
+        sa.Column("message_id", sa.Text(), nullable=False),
+        sa.Column("created_at", sa.Double(), nullable=False),
+        sa.Column("outcome", sa.Text(), nullable=True),
+        sa.Column("request_id", sa.Text(), nullable=True),
+        sa.ForeignKeyConstraint(["request_id"], ["requests.id"], name=op.f("fk_workflow_runs_request_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_workflow_runs")),
+    )
+    op.create_index(op.f("ix_workflow_runs_request_id"), "workflow_runs", ["request_id"], unique=False)
+    op.create_index(
+        op.f("ix_workflow_runs_workflow_created_at"), "workflow_runs", ["workflow", "created_at"], unique=False
+    )

@@ -1,0 +1,1 @@
+"""Running Signoff: listeners, logs, secrets, backups, the first config and its diagnosis."""

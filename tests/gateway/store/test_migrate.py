@@ -1,0 +1,43 @@
+import contextlib
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+import sqlalchemy as sa
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
+
+from gateway.config.loading import parse
+from gateway.config.values import ConfigError
+from gateway.store.migrate import all_tables
+from gateway.store.store import Store
+from tests.support import configs
+
+
+def test_the_migrated_schema_is_the_one_in_code(desk):
+    with desk.start().store.engine.connect() as connection:
+        assert compare_metadata(MigrationContext.configure(connection), all_tables()) == []
+        found = sa.inspect(connection)
+        for name, table in all_tables().tables.items():  # Alembic compares neither of these.
+            assert found.get_pk_constraint(name)["constrained_columns"] == table.primary_key.columns.keys()
+            checks = {each.name for each in table.constraints if isinstance(each, sa.CheckConstraint)}
+            assert {each["name"] for each in found.get_check_constraints(name)} == checks
+
+
+def test_a_schema_from_a_later_version_is_refused(desk):
+    with desk.start().store.engine.begin() as connection:
+        connection.exec_driver_sql("UPDATE alembic_version SET version_num = '9999'")
+    with pytest.raises(ConfigError, match="upgrade Signoff"):
+        Store(desk.store.config)
+
+
+def test_processes_that_start_together_migrate_once(live):
+    live.write_config()
+    live.write_config = lambda: None
+    with ThreadPoolExecutor() as threads:
+        assert len(set(threads.map(lambda _: live.cli("key", "create", "helpdesk"), range(3)))) == 3
+
+
+def test_the_sqlite_file_is_private_whatever_its_name(tmp_path):
+    with contextlib.closing(Store(parse(configs.document("sqlite:///a b?#%20.db"), tmp_path))):
+        assert (tmp_path / "a b?#%20.db").stat().st_size
+        assert {file.stat().st_mode & 0o777 for file in tmp_path.iterdir()} == {0o600}
