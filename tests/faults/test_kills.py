@@ -1,0 +1,123 @@
+"""SIGKILL at seeded random moments under load. `make test-kills` runs it with 200 kills."""
+
+import contextlib
+import os
+import random
+import time
+from collections import Counter
+
+import httpx
+import pytest
+import tomli_w
+
+from gateway.api import keys
+from gateway.config.loading import parse
+from gateway.evidence import checkpoints
+from gateway.rehearsal.phone import Provider
+from gateway.rehearsal.servers import DnsServer
+from gateway.rollout import modes
+from gateway.store import tables
+from gateway.store.store import Store
+from shadow.modes import Mode
+from tests.faults.forker import Forker
+from tests.faults.load import PLOTS, Load
+from tests.support import configs
+from tests.support.live import free_port, until
+from tests.support.postgres import Postgres
+
+KILLS = int(os.environ.get("SIGNOFF_TEST_KILLS", 8))
+SEED = int(os.environ.get("SIGNOFF_TEST_SEED", 1))
+KILLS_PER_DATABASE_CRASH = 10
+ENDINGS = {
+    "approved": {"succeeded", "unknown"},
+    "both-approve": {"succeeded", "unknown"},
+    "rejected": {"rejected"},
+    "forged": {"cancelled"},
+    "one-approves": {"cancelled"},
+}
+
+
+class Fleet:
+    def __init__(self, folder, database, size, closing):
+        provider = Provider()
+        dns = closing.enter_context(contextlib.closing(DnsServer(provider.records)))
+        self.load = load = closing.enter_context(contextlib.closing(Load(provider, SEED)))
+        config = configs.document(database)
+        config["server"]["dns"] = [f"127.0.0.1:{dns.port}"]
+        config["approvals"]["send"] = {"smtp": f"smtp://127.0.0.1:{load.notices.port}"}
+        config["mailboxes"]["support"]["send"] = {"smtp": f"smtp://127.0.0.1:{load.world.port}"}
+        config["actions"]["refund"]["url"] = f"http://127.0.0.1:{load.shop.server_port}/refund"
+        load.servers = [(free_port(), free_port()) for _ in range(size)]
+        self.paths = [folder / f"server-{number}.toml" for number in range(size)]
+        for path, (http, smtp) in zip(self.paths, load.servers, strict=True):
+            config["server"]["http"], config["approvals"]["read"]["listen"] = f"127.0.0.1:{http}", f"127.0.0.1:{smtp}"
+            path.write_text(tomli_w.dumps(config))
+        self.store = closing.enter_context(contextlib.closing(Store(parse(config, folder))))
+        with self.store.writing() as tx:
+            load.key = keys.create(tx, "agent", "helpdesk", "operator:test")[1]
+            for action in config["actions"]:
+                modes.change(tx, action, Mode.APPROVAL_ONLY, "operator:test")
+        self.store.engine.dispose()  # So that each restart has to recover SQLite's log by itself.
+        self._forker = closing.enter_context(contextlib.closing(Forker(os.environ)))
+        self._pids = [self._forker.start(path) for path in self.paths]
+
+    def wait_for(self, number):
+        def healthy():
+            with contextlib.suppress(httpx.TransportError):
+                return self.load.http.get(f"http://127.0.0.1:{self.load.servers[number][0]}/healthz").is_success
+
+        until(healthy, f"the server whose log is {self.paths[number]}.log", 90)
+
+    def kill_and_restart(self, number):
+        assert self._forker.kill(self._pids[number]) == -9, f"it had died by itself: see {self.paths[number]}.log"
+        self._pids[number] = self._forker.start(self.paths[number])
+
+    def states(self):
+        with self.store.reading() as tx:
+            return {row.id: row.state for row in tx.rows(tables.requests)}
+
+
+@pytest.mark.parametrize("database", ["sqlite", "postgresql"])
+def test_kills_lose_nothing_and_repeat_nothing(database, tmp_path):
+    with contextlib.ExitStack() as closing:
+        postgres = closing.enter_context(contextlib.closing(Postgres())) if database == "postgresql" else None
+        size, chance = 3 if postgres else 1, random.Random(SEED)
+        fleet = Fleet(tmp_path, postgres.url if postgres else "sqlite:///signoff.db", size, closing)
+        load = fleet.load
+        load.start()
+        until(lambda: load.is_over() or load.arrivals, "the first send", 90)
+        for kill in range(KILLS):
+            victim = chance.randrange(size)
+            if chance.random() > 0.1:  # The others are killed as they start.
+                fleet.wait_for(victim)
+            time.sleep(chance.uniform(0.02, 0.5))
+            fleet.kill_and_restart(victim)
+            if postgres and kill % KILLS_PER_DATABASE_CRASH == 3:
+                for number in range(size):
+                    fleet.wait_for(number)
+                postgres.crash()
+                postgres.start()
+        load.enough.set()
+        until(load.is_over, "every answer to be acknowledged", 240)
+        until(lambda: {"approved", "executing"}.isdisjoint(fleet.states().values()), "the sender", 120)
+        _check(fleet)
+
+
+def _check(fleet):
+    load, states = fleet.load, fleet.states()
+    assert states.keys() == load.stories.keys(), "a proposal was lost, or stored twice"
+    assert load.arrivals.keys() <= states.keys()
+    with fleet.store.reading() as tx:
+        events = checkpoints.verify(tx)
+        records = Counter(row.request_id for row in tx.rows(tables.approval_records))
+    for request_id, story in load.stories.items():
+        state, arrivals, payload = states[request_id], load.arrivals.get(request_id, []), story.request["payload"]
+        assert state in ENDINGS[story.plot], story
+        assert records[request_id] == story.answers_acknowledged, story
+        assert len(arrivals) in {"succeeded": [1], "unknown": [0, 1]}.get(state, [0]), (state, story)
+        for at, content in arrivals:
+            assert sum(begun < at for begun in story.approvals_begun) == PLOTS[story.plot][1], story
+            assert content == payload.get("body", payload)
+    endings = Counter(states.values())
+    assert endings["succeeded"] > endings["unknown"]
+    print(f"\n{KILLS} kills, seed {SEED}: {dict(endings)}, {len(load.arrivals)} arrived, {events} audit events")
