@@ -1,46 +1,119 @@
-"""The page behind a grant's link. GET and HEAD change nothing."""
+"""The pages behind a grant's link. GET and HEAD change nothing."""
 
-from typing import Annotated
+from collections.abc import Callable
+from urllib.parse import quote
 
-from fastapi import APIRouter, Form
-from fastapi.responses import HTMLResponse
-from jinja2 import Environment, PackageLoader
+from fastapi import Request, Response
+from starlette.concurrency import run_in_threadpool
 
 from gateway.api.access import TheGateway
-from gateway.approvals import decisions, grants, lifecycle, summaries
+from gateway.approvals import files
 from gateway.approvals.decisions import Answer
-from gateway.store.transaction import Transaction
+from gateway.core import Gateway
+from gateway.passkeys import approving
+from gateway.passkeys.ceremonies import NotVerified
+from gateway.refusals import NotFound
+from gateway.web import answering, browsers, edit_form, link_views, rendering
+from gateway.web.answering import Attempt
+from gateway.web.links import Link, open_link, unknown_link
+from gateway.web.routing import EVERY_METHOD, READING, Fields, page_router
+from outbound.notices.visible import revealed
 
-router = APIRouter(include_in_schema=False)
-_templates = Environment(loader=PackageLoader("gateway.web"), autoescape=True)
+MOST_REASON_CHARACTERS = 2000
+# A browser runs nothing that is labelled as one of these. The requester chooses the label, so all others are bytes.
+_INERT_TYPES = {"application/pdf", "image/gif", "image/jpeg", "image/png", "image/webp", "text/csv", "text/plain"}
 
+View = Callable[[Gateway, Request, Link, Attempt | None, dict[str, str]], Response]
 
-@router.api_route("/a/{token}", methods=["GET", "HEAD"])
-async def show(gateway: TheGateway, token: str) -> HTMLResponse:
-    return await gateway.store.read(_page, token)
-
-
-@router.post("/a/{token}")
-async def answer(
-    gateway: TheGateway, token: str, decision: Annotated[str, Form()] = "", check: Annotated[str, Form()] = ""
-) -> HTMLResponse:
-    def decide(tx: Transaction) -> HTMLResponse:
-        grant = grants.by_token(tx, token)
-        if (
-            grant
-            and not grant.link_ended
-            and decision in ("approve", "reject")
-            and grants.check_number_fits(tx, grant, check)
-        ):
-            decisions.decide(tx, grant.id, Answer(decision, "link"))
-        return _page(tx, token)
-
-    return await gateway.store.write(decide)
+router = page_router("/a")
 
 
-def _page(tx: Transaction, token: str) -> HTMLResponse:
-    grant = grants.by_token(tx, token)
-    if grant is None or grant.request_id is None or grant.version is None:
-        return HTMLResponse("This link is not valid.", 404)
-    summary = summaries.summary_of(tx, lifecycle.find(tx, grant.request_id), grant.version, grant)
-    return HTMLResponse(_templates.get_template("approval.html").render(summary=summary))
+@router.api_route("/{token}", methods=READING)
+async def show(gateway: TheGateway, request: Request, token: str) -> Response:
+    return await run_in_threadpool(link_views.approval, gateway, request, await open_link(gateway, token), None, {})
+
+
+@router.post("/{token}")
+async def answer(gateway: TheGateway, request: Request, token: str, fields: Fields) -> Response:
+    link = await open_link(gateway, token)
+    word, reason = fields.get("decision"), fields.get("reason", "").strip()
+    if word not in ("approve", "reject"):
+        attempt = Attempt("no-decision")
+    elif word == "approve" and reason:
+        attempt = Attempt("condition")  # "Only if legal agrees" must not be dropped from a yes.
+    elif len(reason) > MOST_REASON_CHARACTERS:
+        attempt = Attempt("long-reason")
+    elif word == "approve" and fields.get("passkey") and not link.closed:
+        attempt = await _approve_with_passkey(gateway, request, link, fields)
+    else:
+        attempt = await answering.submit(gateway, request, link, fields, Answer(word, "link", reason or None))
+    return await _respond(gateway, request, link, attempt, fields, link_views.approval)
+
+
+async def _approve_with_passkey(gateway: Gateway, request: Request, link: Link, fields: dict[str, str]) -> Attempt:
+    keyring = gateway.store.keyring()
+    try:
+        assertion, approval = approving.verified(gateway.config, keyring, link.grant, link.passkeys, fields["passkey"])
+    except NotVerified:
+        gateway.refusals.add("page.refused", "anonymous", "passkey", link.summary.content["tenant"])
+        return Attempt("passkey")
+    return await answering.submit(gateway, request, link, fields, approval, assertion)
+
+
+@router.api_route("/{token}/edit", methods=READING)
+async def show_editor(gateway: TheGateway, request: Request, token: str) -> Response:
+    return await run_in_threadpool(link_views.editing, gateway, request, await open_link(gateway, token), None, {})
+
+
+@router.post("/{token}/edit")
+async def edit(gateway: TheGateway, request: Request, token: str, fields: Fields) -> Response:
+    link = await open_link(gateway, token)
+    if link.is_review or link.action is None:
+        return rendering.redirect(request, link.route)
+    changes = edit_form.changes(edit_form.controls(link.action, link.summary.content["payload"]), fields)
+    if fields.get("decision") != "edit":
+        attempt = Attempt("not-saved")
+    elif not changes:
+        attempt = Attempt("no-change")
+    else:
+        attempt = await answering.submit(gateway, request, link, fields, Answer("edit", "link", changes=changes))
+    return await _respond(gateway, request, link, attempt, fields, link_views.editing)
+
+
+async def _respond(
+    gateway: Gateway, request: Request, link: Link, attempt: Attempt, fields: dict[str, str], view: View
+) -> Response:
+    if attempt.took_effect:
+        response = rendering.redirect(request, link.route)
+    else:
+        response = await run_in_threadpool(
+            view, gateway, request, await open_link(gateway, link.token), attempt, fields
+        )
+    if attempt.browser:
+        browsers.remember(gateway, request, response, link.grant, attempt.browser)
+    return response
+
+
+@router.api_route("/{token}/files/{number:int}", methods=READING)
+async def attachment(gateway: TheGateway, token: str, number: int) -> Response:
+    """By its place in the version, as two names may share one content. That content is found by its hash."""
+    link = await open_link(gateway, token)
+    version = link.summary.content
+    listed = version["payload"].get("attachments", []) if version["target"] == "mail" and link.opens_files else []
+    if not 1 <= number <= len(listed):
+        raise NotFound("not-found", "there is no such attachment")
+    about = listed[number - 1]
+    content = (await gateway.store.read(files.of, link.summary.request_id)).get(about["sha256"])
+    if content is None:
+        raise NotFound("not-found", "the attachment is no longer stored")
+    headers = {
+        "Content-Type": about["content_type"] if about["content_type"] in _INERT_TYPES else "application/octet-stream",
+        "Content-Disposition": f"attachment; filename*=UTF-8''{quote(revealed(about['filename']), safe='')}",
+        "Content-Security-Policy": f"{rendering.HEADERS['Content-Security-Policy']}; sandbox",
+    }
+    return Response(content, headers=headers)
+
+
+@router.api_route("/{rest:path}", methods=EVERY_METHOD)
+async def anything_else(gateway: TheGateway) -> Response:
+    raise unknown_link(gateway)

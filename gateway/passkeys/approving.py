@@ -1,0 +1,47 @@
+"""A passkey's approval: a signature over the version's hash, which anyone can check again from the record alone."""
+
+from typing import Any
+
+from gateway.approvals.decisions import Answer
+from gateway.config.root import Config
+from gateway.keyring import Keyring, digest
+from gateway.passkeys import ceremonies
+from gateway.passkeys.ceremonies import Assertion, NotVerified
+from gateway.passkeys.credentials import Passkey
+from gateway.store.records import Grant
+
+
+def challenge(version_hash: str, grant_id: str, nonce: str) -> bytes:
+    """It needs no store and no clock: it can be answered only as long, and as often, as its grant can."""
+    return bytes.fromhex(digest(["signoff approve", version_hash, grant_id, nonce]))
+
+
+def _nonce(keyring: Keyring, grant: Grant) -> str:
+    return keyring.sign("passkey-approval", grant.id)
+
+
+def options(config: Config, keyring: Keyring, grant: Grant, passkeys: list[Passkey]) -> str:
+    return ceremonies.request_options(config, challenge(grant.hash, grant.id, _nonce(keyring, grant)), passkeys)
+
+
+def verified(
+    config: Config, keyring: Keyring, grant: Grant, passkeys: list[Passkey], response: str
+) -> tuple[Assertion, Answer]:
+    """`passkeys` are those of the grant's holder. Raises NotVerified."""
+    claimed, nonce = ceremonies.passkey_id(response), _nonce(keyring, grant)
+    passkey = next((passkey for passkey in passkeys if passkey.id == claimed), None)
+    if passkey is None:
+        raise NotVerified
+    assertion = ceremonies.asserted(config, challenge(grant.hash, grant.id, nonce), passkey, response)
+    facts = ceremonies.terms(config, passkey) | {"nonce": nonce}
+    return assertion, Answer("approve", "passkey", facts=facts, evidence=response.encode())
+
+
+def evidence_holds(version_hash: str, grant_id: str, facts: dict[str, Any], evidence: bytes) -> bool:
+    """Checks an approval record's assertion with no database, secret or network."""
+    try:
+        expected = challenge(version_hash, grant_id, str(facts.get("nonce")))
+        ceremonies.sign_count_of(evidence.decode(errors="replace"), expected, facts)
+    except NotVerified:
+        return False
+    return True

@@ -1,0 +1,94 @@
+"""What a link shows and can still do. This only reads, and only words the page: `decisions.decide` has the say."""
+
+from dataclasses import dataclass
+
+from gateway.approvals import decisions, eligibility, grants, lifecycle, summaries
+from gateway.approvals.decisions import Outcome
+from gateway.config.actions import Action
+from gateway.core import Gateway
+from gateway.passkeys import credentials
+from gateway.passkeys.credentials import Passkey
+from gateway.refusals import NotFound
+from gateway.store.records import ApprovalRecord, Grant, Version
+from gateway.store.transaction import Transaction
+from outbound.notices.summary import Reader, Summary
+
+
+@dataclass(frozen=True)
+class Link:
+    token: str
+    grant: Grant
+    reader: Reader
+    summary: Summary
+    action: Action | None
+    closed: Outcome | None  # Why it can no longer approve.
+    answered: ApprovalRecord | None  # The last answer given with its grant, by any channel.
+    proofs: list[str]  # Those with which its holder could approve now.
+    passkeys: list[Passkey]
+    stands_in_for: str | None
+    can_reject: bool
+    can_edit: bool
+    opens_files: bool  # The mail showed all else already; this ends with the role.
+    needs_checker: bool
+
+    @property
+    def route(self) -> str:
+        return f"/a/{self.token}"
+
+    @property
+    def is_review(self) -> bool:
+        return self.grant.purpose == "review"
+
+
+async def open_link(gateway: Gateway, token: str) -> Link:
+    link = await gateway.store.read(_find, token)
+    if link is None:
+        raise unknown_link(gateway)
+    return link
+
+
+def unknown_link(gateway: Gateway) -> NotFound:
+    gateway.refusals.add("page.refused", "anonymous", "unknown-link")
+    return NotFound("unknown-link", "this link is not valid")
+
+
+def _find(tx: Transaction, token: str) -> Link | None:
+    config, grant = tx.config, grants.by_token(tx, token)
+    if grant is None or grant.request_id is None or grant.version is None or not eligibility.is_holder(config, grant):
+        return None
+    request = lifecycle.find(tx, grant.request_id)
+    if config.people[grant.person].tenant != request.tenant:
+        return None
+    version = tx.get(Version, request_id=request.id, number=grant.version)
+    barred = eligibility.bar(config, version, grant.person, grant.seat)
+    closed = decisions.standing(tx, grant, request) or (Outcome(barred) if barred else None)
+    records = tx.all(ApprovalRecord, request_id=request.id, grant_id=grant.id)
+    passkeys = [] if closed else credentials.of(tx, grant.person)
+    seat = config.people.get(grant.seat) if grant.seat != grant.person else None
+    return Link(
+        token=token,
+        grant=grant,
+        reader=summaries.reader_of(tx, grant.person),
+        summary=summaries.summary_of(tx, request, grant.version, grant),
+        action=config.actions.get(request.action),
+        closed=closed,
+        # Only a rejection can follow another answer.
+        answered=max(records, key=lambda record: record.answer == "reject", default=None),
+        proofs=[] if closed else _proofs(tx, grant, version, passkeys),
+        passkeys=passkeys,
+        stands_in_for=seat.name if seat else None,
+        can_reject=not closed or decisions.can_stop(tx, grant, request),
+        can_edit=not closed and grant.purpose == "ask" and eligibility.meets_own_demand(config, grant.person, "link"),
+        opens_files=not grant.link_ended and barred != Outcome.NOT_ELIGIBLE,
+        needs_checker=not closed and eligibility.needs_checker(config, version),
+    )
+
+
+def _proofs(tx: Transaction, grant: Grant, version: Version, passkeys: list[Passkey]) -> list[str]:
+    config = tx.config
+    at_hand = {"link": True, "reply": config.approvals.read is not None, "passkey": bool(passkeys)}
+    if grant.purpose == "review":
+        enough = [proof for proof in at_hand if eligibility.meets_own_demand(config, grant.person, proof)]
+    else:
+        enough = [proof for proof in at_hand if not eligibility.shortfall(config, version, grant.person, proof)]
+    return [proof for proof in enough if at_hand[proof]]
