@@ -1,5 +1,39 @@
 """`signoff doctor`."""
 
+from typing import Annotated
+
 import typer
 
+from gateway.cli import common
+from gateway.cli.common import AsJson, ConfigPath
+from gateway.cli.serving import RoleName
+
 app = typer.Typer()
+
+
+@app.command()
+def doctor(
+    role: Annotated[list[RoleName] | None, typer.Option(help="Only what these roles need.")] = None,
+    selector: Annotated[list[str] | None, typer.Option(help="A DKIM selector of the approvals domain.")] = None,
+    clock_url: Annotated[str | None, typer.Option(help="A site whose Date header the clock is compared with.")] = None,
+    config: ConfigPath = None,
+    as_json: AsJson = False,
+) -> None:
+    """Try every connection, the public URL, the clock, SPF, DKIM and DMARC. Nothing is sent or run."""
+    import asyncio
+
+    from gateway.jobs import ROLES
+    from gateway.operations.doctor import examine
+
+    roles = [each for each in ROLES if not role or each in role]
+    found = asyncio.run(examine(common.load_config(config), roles, selector or [], clock_url))
+    failed = sum(each.status == "failed" for each in found)
+    if as_json:
+        common.print_json({"healthy": not failed, "checks": [vars(each) for each in found]})
+    else:
+        for each in found:
+            common.say(f"{each.status:8} {each.check}: {' '.join(each.detail.split())}")
+            if each.mend:
+                common.say(f"{'':8} {each.mend}")
+    if failed:
+        common.fail(f"{failed} of {len(found)} checks failed")

@@ -120,7 +120,7 @@ class Process:
     async def _accept(self, delivery: Delivery) -> bool:
         self._mails_in_hand += 1
         try:
-            return await handler.handle(self._gateway, delivery.raw, delivery.envelope_sender)
+            return await handler.handle(self._gateway, delivery.raw, delivery.envelope_sender, delivery.peer)
         finally:
             self._mails_in_hand -= 1
 

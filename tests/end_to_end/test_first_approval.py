@@ -1,0 +1,79 @@
+"""From `init` through `doctor` to a first approval, with a real IMAP server."""
+
+import contextlib
+import json
+import socket
+import threading
+import time
+import tomllib
+from email.utils import formatdate
+from http.server import BaseHTTPRequestHandler, HTTPServer
+
+from tests.support import configs
+from tests.support.dovecot import PASSWORD, Dovecot
+from tests.support.live import free_port
+
+
+def checks(live, *words):
+    done = live.run("doctor", "--json", *words)
+    report = json.loads(done.stdout)
+    assert done.returncode == (0 if report["healthy"] else 1)
+    assert all(each["mend"] for each in report["checks"] if each["status"] == "failed")
+    return {each["check"]: each["status"] for each in report["checks"]}
+
+
+def test_a_config_from_init_is_found_healthy_and_takes_an_approval(live):
+    with contextlib.closing(Dovecot()) as dovecot:
+        live.env |= {"SIGNOFF_APPROVALS_PASSWORD": PASSWORD, "SIGNOFF_MAILBOX_PASSWORD": PASSWORD}
+        people = [
+            "--approvals",
+            configs.APPROVALS,
+            "--mailbox",
+            "support@acme.example",
+            "--approver",
+            "alice@acme.example",
+        ]
+        servers = ["--smtp", f"smtp://127.0.0.1:{live.notices.port}", "--imap", f"imap://127.0.0.1:{dovecot.port}"]
+        live.cli("init", "--config", "first.toml", "--no-input", "--public-url", live.url, *people, *servers)
+        own = {key: live.config["server"][key] for key in ("database", "http", "dns")}
+        live.config = tomllib.loads((live.folder / "first.toml").read_text())
+        live.config["server"] |= own
+        for account in (live.config["approvals"], live.config["mailboxes"]["support"]):
+            del account["send"]["password"]  # The sink has no logins.
+        records = {"signoff.example": [b"v=spf1 mx -all"], "_dmarc.signoff.example": [b"v=DMARC1; p=reject"]}
+        live.dns.records = lambda name: records.get(name) or live.provider.records(name)
+
+        found = checks(live.start())
+        assert "failed" not in found.values()
+        assert {found[key] for key in ("approvals.read", "mailboxes.support.send", "server.public_url", "SPF")} == {
+            "ok"
+        }
+        assert not live.notices.mails
+
+        live.keys["helpdesk"] = live.keys["assistant"]
+        request = live.propose()
+        dovecot.add(configs.APPROVALS, live.provider.answer(live.ask(request), "Approve"))
+        live.reaches(request, "succeeded")
+        assert len(dovecot.mails("support@acme.example", "Sent")) == 1
+
+
+class Elsewhen(BaseHTTPRequestHandler):
+    def do_HEAD(self):
+        self.send_response_only(200)
+        self.send_header("Date", formatdate(time.time() - 600, usegmt=True))
+        self.end_headers()
+
+
+def test_doctor_names_each_fault_and_calls_no_webhook(live):
+    with socket.create_server(("127.0.0.1", 0)) as shop, HTTPServer(("127.0.0.1", 0), Elsewhen) as site:
+        threading.Thread(target=site.handle_request, daemon=True).start()
+        live.config["actions"]["refund"]["url"] = f"http://127.0.0.1:{shop.getsockname()[1]}/refund"
+        live.config["mailboxes"]["payroll"]["send"] = {"smtp": f"smtp://127.0.0.1:{free_port()}"}
+        del live.env["WEBHOOK_SECRET"]
+        found = checks(live, "--clock-url", f"http://127.0.0.1:{site.server_port}")
+        with shop.accept()[0] as connection, contextlib.suppress(ConnectionResetError):
+            assert connection.recv(1) == b""
+    failed = {check for check, status in found.items() if status == "failed"}
+    assert failed == {"secrets", "mailboxes.payroll.send", "server.public_url", "clock", "SPF", "DMARC"}
+    assert (found["actions.refund.url"], found["approvals.read.listen"]) == ("ok", "warning")
+    assert not live.notices.mails + live.world.mails
