@@ -1,5 +1,163 @@
-"""`signoff recovery`."""
+"""`signoff backup`, `restore`, `recover`, `reinstate` and `secret`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from gateway.cli import common
+from gateway.cli.common import AsJson, ConfigPath, say
+
+if TYPE_CHECKING:
+    from gateway.store.transaction import Transaction
+
 app = typer.Typer()
+secret = common.group("Change the server's secret while open requests stay answerable.")
+app.add_typer(secret, name="secret")
+
+
+@app.command()
+def backup(file: Annotated[Path, typer.Argument(help="A new file.")], config: ConfigPath = None) -> None:
+    """Copy the database into one file, also while the server runs."""
+    from gateway.operations import backups
+    from gateway.store.engine import sqlite_path
+
+    database = sqlite_path(common.load_config(config).server.database)
+    if database and not database.exists():
+        common.fail(f"there is no database at {database}")
+    with common.open_store(config) as store:
+        backups.back_up(store, file, common.actor())
+    say(f"backed up to {file}; it is of no use without the server's secret, which is not in it")
+
+
+@app.command()
+def restore(
+    file: Annotated[Path, typer.Argument(help="A file that `signoff backup` made.")], config: ConfigPath = None
+) -> None:
+    """Put a backup in place, with the server stopped. It starts paused, with every open request held."""
+    from gateway.operations import backups
+
+    settings = common.load_config(config)
+    settings.server.secret.read()
+    if aside := backups.restore(settings, file):
+        say(f"the database that was replaced is now {aside}")
+    with common.open_store(config) as store, store.writing() as tx:
+        tx.audit("restored", common.actor())
+        steps = _next_steps(tx)
+    say(f"restored from {file}\n{steps}")
+
+
+@app.command()
+def recover(config: ConfigPath = None) -> None:
+    """After a restore by the database's own means, before the server starts: pause, and hold every open request."""
+    from gateway.operations import recovery
+
+    with common.open_store(config) as store, store.writing() as tx:
+        recovery.recover(tx, common.actor())
+        steps = _next_steps(tx)
+    say(steps)
+
+
+def _next_steps(tx: "Transaction") -> str:
+    from gateway.operations import suspension
+    from gateway.store import tables
+
+    manual, unknown = (len(tx.rows(tables.requests, state=state)) for state in ("manual", "unknown"))
+    return (
+        "Execution is paused, every grant is void, and no action runs unasked. Next:\n"
+        f"  signoff requests list --state manual   {manual} held; each may have run or been cancelled since\n"
+        f"  signoff requests list --state unknown  {unknown} may have run\n"
+        f"  signoff reinstate                      {len(suspension.waiting(tx))} key(s) and passkey(s) suspended\n"
+        "  signoff mode show                      lower again what was lowered after the backup\n"
+        "  signoff resume"
+    )
+
+
+@app.command()
+def reinstate(
+    ids: Annotated[list[str] | None, typer.Argument(metavar="[ID]...", help="With none, they are listed.")] = None,
+    config: ConfigPath = None,
+    as_json: AsJson = False,
+) -> None:
+    """Let keys and passkeys that a recovery suspended work again, if they were not revoked after the backup."""
+    from gateway.operations import suspension
+
+    with common.open_store(config) as store, store.writing() as tx:
+        done = [suspension.reinstate(tx, each, common.actor()) for each in dict.fromkeys(ids or [])]
+        left = suspension.waiting(tx)
+    if as_json:
+        common.print_json({"reinstated": [each.id for each in done], "suspended": [each._asdict() for each in left]})
+        return
+    for each in done:
+        say(f"reinstated: {each.holder}'s {each.kind} {each.id}")
+    if left:
+        rows = [(*each[:3], common.when(each.created_at)) for each in left]
+        common.print_table(("suspended", "kind", "holder", "created"), rows)
+    else:
+        say("nothing is suspended")
+
+
+@secret.command()
+def new(file: Annotated[Path, typer.Argument(help="A new file.")], config: ConfigPath = None) -> None:
+    """Write a new secret to a file, and say how to take it into use."""
+    import json
+    import secrets
+
+    from gateway.operations import private_files
+
+    server = common.load_config(config).server
+    private_files.create(file, secrets.token_hex(32) + "\n")
+    earlier = [str(source) for source in (server.secret, *server.previous_secrets)]
+    say(f"Put these under [server] in {common.config_path(config)}, reload (SIGHUP), then `signoff secret status`:\n")
+    say(f"secret = {json.dumps(f'file:{file.absolute()}', ensure_ascii=False)}")
+    say(f"previous_secrets = {json.dumps(earlier, ensure_ascii=False)}")
+
+
+@secret.command()
+def status(config: ConfigPath = None, as_json: AsJson = False) -> None:
+    """Show which secrets the database depends on, and when the earlier ones can be retired."""
+    from gateway.operations import retirement, rotation
+
+    with common.open_store(config) as store, store.reading() as tx:
+        held, in_use, grants = rotation.fingerprints(tx.keyring), rotation.in_use(tx), retirement.earlier_grants(tx)
+        sources = dict(zip(held, map(str, (tx.config.server.secret, *tx.config.server.previous_secrets)), strict=True))
+    rows = [(name, sources.get(name), name == held[0], name in in_use) for name in [*sources, *in_use - set(held)]]
+    headings = ("fingerprint", "source", "current", "in_use")
+    until = common.when(max((grant.expires_at for grant in grants), default=None))
+    if as_json:
+        listed = [dict(zip(headings, row, strict=True)) for row in rows]
+        common.print_json({"secrets": listed, "earlier_grants": len(grants), "earlier_grants_until": until})
+        return
+    words = {True: "yes", False: "no"}
+    common.print_table(headings, [(name, at or "not in the config", words[a], words[b]) for name, at, a, b in rows])
+    if held[0] not in in_use:
+        say("No server has taken up the current secret yet.")
+    elif grants:
+        say(f"{len(grants)} code(s) from an earlier secret can answer until {until} at the latest.")
+    elif len(in_use) > 1:
+        say("No open request needs an earlier secret: `signoff secret retire` can run.")
+    elif len(held) > 1:
+        say("server.previous_secrets can be taken out.")
+
+
+@secret.command()
+def retire(
+    leaked: Annotated[bool, typer.Option("--leaked", help="Void its codes and approvals now, and ask again.")] = False,
+    lost: Annotated[bool, typer.Option("--lost", help="Go on without it; what it sealed stays shut.")] = False,
+    config: ConfigPath = None,
+) -> None:
+    """Sign and seal again with the current secret all that the earlier ones protect, so that they can be dropped."""
+    from gateway.operations import retirement
+    from gateway.store.audit import BrokenChain
+
+    if leaked and lost:
+        raise typer.BadParameter("give one of --leaked and --lost")
+    with common.open_store(config) as store:
+        try:
+            changed = retirement.retire(store, common.actor(), "leaked" if leaked else "lost" if lost else "routine")
+        except BrokenChain as error:
+            common.fail(f"the audit chain is broken, so nothing is signed again: {error}")
+    say(f"{changed} value(s) signed or sealed again. Take server.previous_secrets out and reload.")
+    say("Backups from before now still need the earlier secret; make a new one.")
+    if leaked:
+        say("Passkeys are suspended: `signoff reinstate` lists them.")

@@ -1,0 +1,52 @@
+"""Makes an earlier state of the database safe to run. Anything may have happened since, and none of it is in there."""
+
+from collections import Counter
+
+from gateway.approvals import grants, lifecycle, notify
+from gateway.execution import settling
+from gateway.operations import suspension
+from gateway.rollout import modes, pauses
+from gateway.store import tables
+from gateway.store.records import NOT_STARTED, Notice, Request, State
+from gateway.store.transaction import Transaction
+from outbound.targets.interface import Doubtful
+from shadow.modes import Mode
+
+CAUSE = "the database was restored; this may have run or been cancelled after the backup"
+
+
+def recover(tx: Transaction, actor: str) -> None:
+    pauses.pause(tx, pauses.ALL, actor, "the database was restored from a backup")
+    # A demotion after the backup is forgotten, so nothing runs unasked until it has been promoted again.
+    for row in tx.rows(tables.modes, mode=Mode.AUTO):
+        if row.action in tx.config.actions:
+            modes.change(tx, row.action, Mode.APPROVAL_ONLY, actor, "the database was restored")
+        else:
+            tx.update(tables.modes, {"action": row.action}, mode=Mode.APPROVAL_ONLY)
+    suspension.suspend_keys(tx, actor)
+    suspension.suspend_passkeys(tx, actor)
+    for notice in tx.all(Notice, state="queued"):
+        if notice.kind != "alert" or notice.request_id or notice.topic == "recovered":
+            tx.change(notice, state="dropped", due_at=None)
+    tx.update(tables.grants, {"state": "live"}, state="void")
+
+    states = (*NOT_STARTED, State.UNKNOWN, State.EXECUTING)
+    still_open = [request for state in states for request in tx.all(Request, state=state)]
+    for request in still_open:
+        _hold(tx, request, actor)
+    for action, count in Counter(request.action for request in still_open).items():
+        notify.alert_owner(tx, action, "recovered", count=count)
+    tx.audit("recovered", actor, held=len(still_open))
+
+
+def _hold(tx: Transaction, request: Request, actor: str) -> None:
+    if request.state in NOT_STARTED:
+        grants.void_all(tx, request.id)
+        lifecycle.release_limits(tx, request)
+        tx.delete(tables.timers, request_id=request.id)
+        # Without a deadline: `expired` would tell the agent that it did not run, and nobody knows that.
+        lifecycle.move(tx, request, State.MANUAL, actor, CAUSE, open_until=None)
+        return
+    if request.state == State.EXECUTING:
+        settling.settle(tx, request.id, settling.last_try(tx, request).attempt, Doubtful(CAUSE))
+    tx.update(tables.requests, {"id": request.id}, due_at=None)  # Never repeated: the target may have forgotten it.
