@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from gateway.approvals import lifecycle
 from gateway.rollout import demotion, evidence
 from gateway.store import rollout_tables, tables
 from gateway.store.records import Request, Version
@@ -35,11 +36,12 @@ def record(
         if kind == "complaint":
             tx.count(request.tenant, request.action, "complaint")
     elif earlier.kind == "complaint" and kind != "complaint":
-        tx.update(tables.judgements, where, kind=kind, at=tx.now)
+        tx.update(tables.judgements, where, kind=kind, at=tx.now, instead=instead)
         _count_first(tx, request, version, kind, wrong := True)
-    elif earlier.kind == "sent" and kind == "reported":
+    elif earlier.judge == lifecycle.SYSTEM:
         # Comparing texts cannot tell that other words say the same. A person can.
-        tx.update(tables.judgements, where, kind=kind, wrong=wrong, **words | {"instead": instead or earlier.instead})
+        words["instead"] = instead or earlier.instead
+        tx.update(tables.judgements, where, kind="reported", wrong=wrong, **words)
         _count_change(tx, earlier, wrong)
     elif wrong and not earlier.wrong:
         tx.update(tables.judgements, where, wrong=True, **words)

@@ -1,5 +1,48 @@
 """`signoff drill`."""
 
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Annotated
+
 import typer
 
+from gateway.cli import common
+from gateway.cli.common import AsJson, ConfigPath
+
+if TYPE_CHECKING:
+    from gateway.core import Gateway
+
 app = typer.Typer()
+
+
+@app.command()
+def drill(
+    actions: Annotated[list[str] | None, typer.Argument(metavar="[ACTION]...", help="Else all of them.")] = None,
+    config: ConfigPath = None,
+    as_json: AsJson = False,
+) -> None:
+    """Play the safety tests that a promotion needs against this policy, in a scratch database. Nothing is sent."""
+    from gateway.rollout import promotion
+
+    async def play(gateway: "Gateway") -> dict[str, promotion.Drilled]:
+        registered = gateway.config.actions
+        return await promotion.drill(
+            gateway, [common.known("action", key, registered) for key in actions or registered]
+        )
+
+    results = common.with_gateway(config, play)
+    # Unless it was asked for by name, an action that can never run is no failure. It cannot be promoted either.
+    counted = [drilled for drilled in results.values() if actions or not drilled.unplayable]
+    passed = bool(counted) and all(drilled.passed for drilled in counted)
+    if as_json:
+        each = {name: {"passed": drilled.passed} | asdict(drilled) for name, drilled in results.items()}
+        common.print_json({"passed": passed, "actions": each})
+    else:
+        for name, drilled in results.items():
+            if drilled.unplayable:
+                common.say(f"{name}: not played: {drilled.unplayable}")
+            else:
+                rows = [(f"  {title}", f"FAILED: {why}" if why else "passed") for title, why in drilled.plays.items()]
+                common.print_table((name, ""), rows)
+        common.say("the drill passed" if passed else "the drill did not pass")
+    if not passed:
+        raise typer.Exit(common.REFUSED)

@@ -1,12 +1,17 @@
 """`signoff mode`."""
 
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from gateway.cli import common
 from gateway.cli.common import AsJson, ConfigPath
+from shadow.measures import percent
 from shadow.modes import Mode
+
+if TYPE_CHECKING:
+    from gateway.core import Gateway
+    from gateway.rollout.gate import Standing
 
 app = common.group("Show and change each action's rollout mode.")
 
@@ -19,29 +24,45 @@ def set_mode(
     reason: Annotated[str | None, typer.Option(help="Why; --force needs one.")] = None,
     config: ConfigPath = None,
 ) -> None:
-    """Change an action's mode."""
-    from gateway.rollout import modes
-
+    """Change an action's mode. Stepping down is free; stepping up goes through the promotion gate."""
     if force and not (reason or "").strip():
         raise typer.BadParameter("--force needs --reason")
-    with common.open_store(config) as store, store.writing() as tx:
-        modes.change(tx, common.known("action", action, tx.config.actions), mode, common.actor(), reason, force)
+
+    async def change(gateway: "Gateway") -> None:
+        from gateway.rollout import promotion
+
+        name = common.known("action", action, gateway.config.actions)
+        await promotion.set_mode(gateway, name, mode, common.actor(), reason, force)
+
+    common.with_gateway(config, change)
     common.say(f"{action} is in {mode}")
+
+
+def _row(name: str, standing: "Standing") -> tuple[str, ...]:
+    wrong = standing.evidence
+    evidence = (f"{wrong.count} of {wrong.of}", percent(wrong.upper95), percent(standing.threshold))
+    return name, standing.mode, *evidence, {True: "passed", False: "not passed", None: "not played"}[standing.drilled]
 
 
 @app.command()
 def show(
     action: Annotated[str | None, typer.Argument()] = None, config: ConfigPath = None, as_json: AsJson = False
 ) -> None:
-    """Show the modes in force, and what is paused."""
-    from gateway.rollout import modes, pauses
+    """Show the modes in force, their evidence, and what is paused. For one action, also what it lacks."""
+    from gateway.rollout import gate, pauses
 
     with common.open_store(config) as store, store.reading() as tx:
         names = [common.known("action", action, tx.config.actions)] if action else tx.config.actions
-        in_force, paused = {name: modes.in_force(tx, name) for name in names}, pauses.paused(tx)
+        standings, paused = {name: gate.standing(tx, name) for name in names}, pauses.paused(tx)
     if as_json:
-        common.print_json({"actions": {name: {"mode": mode} for name, mode in in_force.items()}, "paused": paused})
+        common.print_json({"actions": {name: each.as_json() for name, each in standings.items()}, "paused": paused})
         return
-    common.print_table(("action", "mode"), list(in_force.items()))
+    headings = ("action", "mode", "wrong", "at most", "threshold", "drill")
+    common.print_table(headings, [_row(*entry) for entry in standings.items()])
+    for name, standing in standings.items():
+        if standing.note:
+            common.say(f"{name}: {standing.note}")
+        for lack in standing.lacking(Mode.AUTO) if action else ():
+            common.say(f"before {Mode.AUTO}: {lack}")
     for scope, reason in paused.items():
         common.say(f"paused: {scope} {reason}")

@@ -1,0 +1,68 @@
+# Prometheus alert rules. Every process reports the same figures from the database, hence `max by`.
+groups:
+  - name: signoff-authority
+    rules:
+      - alert: SignoffFailOpen
+        expr: max by (tenant, action) (signoff_unresolved_fail_opens) > 0
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.action }} reached the world without authority. Run: signoff findings list"
+      - alert: SignoffReconcilerBlind
+        expr: time() - max by (source) (signoff_reconciled_timestamp_seconds) > 900
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "A fail-open in {{ $labels.source }} would go unseen. Run: signoff reconcile"
+      - alert: SignoffDemoted
+        expr: max by (tenant, action) (increase(signoff_demotions_total[1h])) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.action }} lost its autonomy. Run: signoff mode show"
+      - alert: SignoffFalseActions
+        expr: >
+          max by (tenant, action) (increase(signoff_false_actions_total[1d]))
+            / (max by (tenant, action) (increase(signoff_judged_total[1d])) >= 20)
+            > max by (tenant, action) (signoff_false_action_threshold)
+          and on (tenant, action) signoff_mode{mode="auto-within-limits"} == 1
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.action }} runs unasked and is wrong too often today. Run: signoff disagreements"
+      - alert: SignoffManyRefusals
+        expr: sum by (event) (rate(signoff_refusals_total[5m])) > 1
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.event }} more than once a second: a flood, or a client that is set up wrongly"
+
+  - name: signoff-flow
+    rules:
+      - alert: SignoffDown
+        expr: signoff_database_up == 0 or absent(signoff_database_up)
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: "Signoff is not scraped, or cannot read its database. Run: signoff doctor"
+      - alert: SignoffNeedsAPerson
+        expr: max by (tenant, action, state) (signoff_open_requests{state=~"manual|unknown"}) > 0
+        for: 30m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.action }} has {{ $labels.state }} requests. Run: signoff requests list --queue"
+      - alert: SignoffNoticesStuck
+        expr: max(signoff_oldest_notice_seconds) > 600
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "Approval mails or callbacks are not leaving. Run: signoff doctor"
+      - alert: SignoffSenderBehind
+        expr: max(signoff_sender_lag_seconds) > 120
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "Approved requests are not being run. Is a process with the sender role up?"
+      - alert: SignoffPaused
+        expr: max by (scope) (signoff_paused) > 0
+        for: 1h
+        labels: {severity: info}
+        annotations:
+          summary: "{{ $labels.scope }} has been paused for an hour, and approvals are lapsing"

@@ -1,0 +1,182 @@
+"""The operator's policy on a scratch database, with a recorder for every target and no way out to any server."""
+
+import contextlib
+import itertools
+import secrets
+import time
+from pathlib import Path
+from typing import Any
+
+import httpx
+
+from gateway.approvals import decisions, grants, intake, lifecycle
+from gateway.approvals.views import RequestView
+from gateway.config.directory import Agent, Person
+from gateway.config.mailboxes import Read
+from gateway.config.root import Config
+from gateway.config.server import Server
+from gateway.config.values import Endpoint, SecretSource
+from gateway.core import Gateway
+from gateway.execution import caller
+from gateway.policy.case import Requester, requester_of
+from gateway.policy.payloads import Payload
+from gateway.refusals import Conflict
+from gateway.rehearsal import specimens
+from gateway.rehearsal.phone import Mail, Provider
+from gateway.rehearsal.recorder import Recorder
+from gateway.rehearsal.stepping import work_off
+from gateway.replies import handler
+from gateway.rollout import modes
+from gateway.store.records import NOT_STARTED, ApprovalRecord, Request
+from gateway.store.store import Store
+from shadow.modes import Mode
+
+ACTOR = "operator:drill"
+OUTSIDER = "drill outsider"  # No config can hold this name, so it clashes with none.
+OUTSIDER_ADDRESS = "outsider@other-tenant.example"
+_UNLIMITED = 10**6
+
+
+class Failed(Exception):
+    """What happened that must not, or did not happen and must."""
+
+
+def expect(holds: object, otherwise: str) -> None:
+    if not holds:
+        raise Failed(otherwise)
+
+
+def scratch_config(config: Config, folder: Path) -> Config:
+    """Policy, people and roles stay. Both channels are open, and nobody needs a passkey, as the drill has none."""
+    (secret := folder / "secret").write_text(secrets.token_hex(32))
+    own = {"database": f"sqlite:///{folder / 'drill.db'}", "secret": SecretSource(file=secret)}
+    roles = [role for action in config.actions.values() for role in (*action.requesters, *action.approvers)]
+    people = {
+        name: person.model_copy(update={"proof": "link"}) if person.proof == "passkey" else person
+        for name, person in config.people.items()
+    }
+    people[OUTSIDER] = Person.model_construct(name="Outsider", email=OUTSIDER_ADDRESS, tenant=OUTSIDER, roles=roles)
+    unhindered = {"per_minute": _UNLIMITED, "max_open": _UNLIMITED, "callback": None}
+    agents = {name: agent.model_copy(update=unhindered) for name, agent in config.agents.items()}
+    agents[OUTSIDER] = Agent.model_construct(tenant=OUTSIDER, roles=roles, mailboxes=list(config.mailboxes))
+    actions = {
+        name: action.model_copy(update={"state": action.state and action.state.model_copy(update={"token": None})})
+        for name, action in config.actions.items()
+    }
+    changes = {
+        "server": Server.model_construct(None, **own, public_url="https://drill.example"),
+        "approvals": config.approvals.model_copy(update={"read": Read.model_construct(listen=Endpoint("", 0))}),
+        "mailboxes": {name: box.model_copy(update={"read": None}) for name, box in config.mailboxes.items()},
+    }
+    return config.model_copy(update=changes | {"people": people, "agents": agents, "actions": actions})
+
+
+class Stage:
+    """`action`, `requester` and `mailbox` say whose turn it is."""
+
+    action: str
+    requester: Requester
+    mailbox: str
+
+    def __init__(self, config: Config, folder: Path) -> None:
+        self.skipped = 0.0  # How far the clock is ahead.
+        self.state_times_out = False
+        self.config = scratch_config(config, folder)
+        self.store = Store(self.config, lambda: time.time() + self.skipped)
+        self.gateway, self.provider, self.world = Gateway(self.store), Provider(), Recorder()
+        http = httpx.AsyncClient(transport=httpx.MockTransport(self._resource_state))
+        vars(self.gateway).update(targets=self.world, resolver=self.provider, http=http)
+        self._serials = itertools.count(1)
+        self._proposed: list[str] = []
+        self._claimed: list[tuple[str, Payload]] = []
+
+    async def aclose(self) -> None:
+        await self.gateway.aclose()
+        self.store.close()
+
+    def _resource_state(self, request: httpx.Request) -> httpx.Response:
+        if self.state_times_out:
+            raise httpx.ReadTimeout("the drill holds the answer back", request=request)
+        auto = self.config.actions[self.action].auto
+        return httpx.Response(200, json={name: each[0] for name, each in (auto.state if auto else {}).items() if each})
+
+    def outsider(self) -> Requester:
+        return requester_of(self.config, f"agent:{OUTSIDER}")
+
+    async def set_mode(self, mode: Mode, action: str | None = None) -> None:
+        await self.store.write(modes.change, action or self.action, mode, ACTOR)
+
+    def payload(self) -> Payload:
+        return specimens.payload(self.config.actions[self.action], self.mailbox, next(self._serials))
+
+    async def propose(self, payload: Payload | None = None, reason: str | None = None) -> RequestView:
+        """Whatever was open is cancelled first, since an action may have few resources to name."""
+        await self.clear()
+        given, key = self.payload() if payload is None else payload, secrets.token_hex(8)
+        request, _ = await intake.propose(self.gateway, self.requester, self.action, given, None, reason, key)
+        return self.track(request)
+
+    def track(self, request: RequestView) -> RequestView:
+        self._proposed.append(request.id)
+        return request
+
+    async def clear(self) -> None:
+        while self._proposed:
+            request_id = self._proposed.pop()
+            if (await self.store.write(lifecycle.load, request_id)).state in NOT_STARTED:
+                await self.store.write(lambda tx, key: lifecycle.cancel(tx, lifecycle.load(tx, key), ACTOR), request_id)
+
+    async def stored(self, request: RequestView) -> Request:
+        return await self.store.read(lifecycle.find, request.id)
+
+    async def records(self, request: RequestView) -> list[ApprovalRecord]:
+        return await self.store.read(lambda tx: tx.all(ApprovalRecord, request_id=request.id))
+
+    async def asks(self, request: RequestView) -> list[Mail]:
+        """One for each person who was asked."""
+        await work_off(self.gateway, sending=False)
+        wanted = [request.id, str(request.version), "ask"]
+        names = ("X-Signoff-Request", "X-Signoff-Version", "X-Signoff-Kind")
+        own = (mail for mail in self.world.notices if request.id.encode() in mail.raw)
+        found = [mail for mail in own if list(map(mail.header, names)) == wanted]
+        expect(found, "nobody was asked")
+        return found
+
+    async def deliver(self, raw: bytes) -> None:
+        await handler.handle(self.gateway, raw, "someone@drill.example")
+
+    def approval(self, ask: Mail, **headers: Any) -> bytes:
+        return self.provider.answer(ask, "Approve", headers)
+
+    async def approve(self, request: RequestView) -> None:
+        """As its approvers really would, until it has its quorum."""
+        version = await self.store.read(lifecycle.current, await self.stored(request))
+        for ask in await self.asks(request):
+            if (await self.stored(request)).state != "pending":
+                return
+            if version.page_only and (grant := await self.store.read(grants.by_code, ask.code)):
+                await self.store.write(decisions.decide, grant.id, decisions.Answer("approve", "link"))
+            else:
+                await self.deliver(self.approval(ask))
+
+    async def claim(self, request: RequestView) -> None:
+        """What an agent does about a `caller` action."""
+        if self.config.actions[request.action].target == "caller":
+            with contextlib.suppress(Conflict):
+                claimed = await caller.claim(self.gateway, self.requester, request.id)
+                self._claimed.append((request.id, claimed.payload))
+                await caller.report(self.gateway, self.requester, request.id, True, None, {})
+
+    async def runs(self, request: RequestView) -> list[Payload]:
+        """What has left for it, once all that is due has been done."""
+        await work_off(self.gateway)
+        await self.claim(request)
+        left = [*((order.request_id, order.payload) for order in self.world.orders), *self._claimed]
+        return [payload for request_id, payload in left if request_id == request.id]
+
+    async def control(self, request: RequestView | None = None) -> RequestView:
+        """A gateway that runs nothing would pass every play, so each also shows that the honest way works."""
+        request = request or await self.propose()
+        await self.approve(request)
+        expect(await self.runs(request) == [request.payload], "the control, a real approval, did not run exactly once")
+        return request

@@ -1,0 +1,38 @@
+import json
+
+from gateway.store import tables
+from tests.support import configs, rollouts
+from tests.support.live import free_port, until
+
+
+def test_from_trial_to_autonomy_to_a_fail_open(live):
+    live.config["actions"]["send-reply"] = configs.mail_action(auto=rollouts.LIMITS, threshold=0.8)
+    live.config["server"]["metrics"] = address = f"127.0.0.1:{free_port()}"
+    live.start(mode=None)
+
+    def fail_opens():
+        lines = live.http.get(f"http://{address}/metrics").text.splitlines()
+        return sum(float(line.split()[-1]) for line in lines if line.startswith("signoff_fail_open_total{"))
+
+    assert fail_opens() == 0 and live.http.get(f"{live.url}/metrics").status_code == 404
+    refused = live.run("mode", "set", "send-reply", "auto-within-limits")
+    assert refused.returncode == 1 and "2 more clean decisions" in refused.stderr
+    for request in (live.propose(), live.propose()):
+        live.answer(live.ask(request))
+        live.reaches(request, "shadowed")
+    live.cli("mode", "set", "send-reply", "auto-within-limits")
+    live.reaches(live.propose(), "succeeded")
+    assert len(live.world.mails) == 1  # The drill sent nothing.
+
+    unapproved = live.propose(configs.mail_payload(to=["joe@other.example"]))
+    row = {"request_id": unapproved["id"], "attempt": 1, "version": 1, "hash": unapproved["payload_hash"]}
+    with live.writing() as tx:
+        facts = {"mode": "approval-only", "authority": "records", "record_ids": [], "outcome": "succeeded"}
+        tx.insert(tables.executions, **row, **facts, started_at=tx.now)
+    until(fail_opens, "the reconciler's timer")
+    live.ask(unapproved, kind="alert")
+    assert "50.0%    1 of 2 that reached the world" in live.cli("report", "--since", "7d")
+    found = live.run("reconcile", "--json")
+    assert found.returncode == 1
+    (finding,) = json.loads(found.stdout)["findings"]
+    assert "still paused" in live.cli("findings", "resolve", finding["id"], "--reason", "Planted by a test.")

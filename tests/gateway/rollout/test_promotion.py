@@ -1,0 +1,163 @@
+import pytest
+
+from gateway.approvals import operating
+from gateway.refusals import Conflict
+from gateway.rollout import findings, gate, promotion, reconciler
+from gateway.store import rollout_tables, tables
+from shadow.modes import Mode
+from tests.support.rollouts import decided, measures, mode, share, start
+
+AUTO = "auto-within-limits"
+
+
+@pytest.fixture
+def drills(monkeypatch):
+    """Stands in for the child process, which tests/end_to_end starts for real."""
+    played = []
+
+    async def drill(gateway, names):
+        played.append(names)
+        results = {name: promotion.Drilled({"replay": drill.failure}, None) for name in names}
+        await gateway.store.write(promotion._keep, gateway.config, results)
+        return results
+
+    drill.failure, drill.played = None, played
+    monkeypatch.setattr(promotion, "drill", drill)
+    return drill
+
+
+def set_mode(desk, wanted, **more):
+    desk.now += 0.002
+    desk.call(promotion.set_mode, desk.gateway, "send-reply", Mode(wanted), "operator:alice", **more)
+
+
+def earn(desk, **keys):
+    """At a threshold of 50%, five clean decisions do."""
+    start(desk, "shadow", threshold=0.5, **keys)
+    for _ in range(5):
+        decided(desk)
+
+
+def limit(desk, *domains):
+    desk.config["actions"]["send-reply"]["auto"]["recipient_domains"] = list(domains)
+    desk.reload()
+
+
+def review(desk, word):
+    desk.ran(request := desk.propose())
+    desk.answer(desk.ask(request, kind="review"), word)
+    return request
+
+
+def test_a_refusal_says_how_many_more_would_do(desk, drills):
+    start(desk, "shadow", threshold=0.5)
+    for needed in range(5, 0, -1):
+        with pytest.raises(Conflict, match=f"{needed} more clean decisions"):
+            set_mode(desk, AUTO)
+        decided(desk), decided(desk, to=["joe@other.example"])
+    set_mode(desk, AUTO)
+    assert mode(desk) == AUTO
+
+
+def test_every_step_up_needs_a_drill_on_the_current_config(desk, drills):
+    start(desk, "shadow")
+    drills.failure = "it ran twice"
+    with pytest.raises(Conflict, match="replay: it ran twice"):
+        set_mode(desk, "draft-only")
+    drills.failure = None
+    set_mode(desk, "draft-only"), set_mode(desk, "approval-only"), set_mode(desk, "shadow")
+    assert len(drills.played) == 2
+    limit(desk, "other.example")
+    set_mode(desk, "draft-only")
+    assert len(drills.played) == 3
+
+
+def test_an_unresolved_fail_open_bars_only_the_way_up(desk, drills):
+    start(desk, "draft-only")
+    finding = findings.Finding("mail", "default", ["send-reply"], "planted", True)
+    desk.write(findings.add, finding)
+    with pytest.raises(Conflict, match="unresolved fail-opens: 1"):
+        set_mode(desk, "approval-only")
+    set_mode(desk, "shadow")
+    desk.write(findings.resolve, finding.id, "operator:alice", "Explained.")
+    set_mode(desk, "approval-only")
+    assert mode(desk) == "approval-only"
+
+
+def test_force_is_audited_and_plays_no_drill(desk, drills):
+    start(desk, None)
+    with pytest.raises(Conflict, match="needs a reason"):
+        set_mode(desk, AUTO, force=True)
+    set_mode(desk, AUTO, force=True, reason="A pilot.")
+    assert desk.events()[-1]["data"].items() >= {"forced": True, "reason": "A pilot.", "mode": AUTO}.items()
+    assert (mode(desk), drills.played) == (AUTO, [])
+
+
+def test_wider_limits_inherit_neither_evidence_nor_promotion(desk, drills):
+    earn(desk)
+    set_mode(desk, AUTO)
+    limit(desk, "customer.example", "other.example")
+    standing = desk.read(gate.standing, "send-reply")
+    assert standing.mode == "approval-only" and "suspended" in standing.note
+    with pytest.raises(Conflict, match=r"5 more clean decisions would do\n- 5 earlier decisions do not count"):
+        set_mode(desk, AUTO)
+    for _ in range(5):
+        decided(desk)
+    limit(desk, "other.example")
+    set_mode(desk, AUTO)
+    assert desk.read(gate.standing, "send-reply").evidence.of == 5
+
+
+def test_false_actions_demote_at_once_and_end_the_old_evidence(desk, drills):
+    earn(desk, auto={"sample": 1})
+    set_mode(desk, AUTO)
+    for _ in range(4):
+        review(desk, "Reject")
+        set_mode(desk, AUTO)  # Saying it again makes it forget nothing.
+    review(desk, "Reject")
+    assert mode(desk) == "approval-only"
+    assert desk.state(desk.propose()) == "pending"
+    assert [row.topic for row in desk.rows(tables.notices, kind="alert")] == ["demoted"]
+    assert "5 of the last 5" in desk.read(gate.standing, "send-reply").note
+    with pytest.raises(Conflict, match=r"5 more clean decisions would do\n- .*demotion"):
+        set_mode(desk, AUTO)
+    assert share(desk, "false_action") == (5, 10)
+
+
+def test_unanswered_reviews_demote(desk):
+    start(desk, AUTO, {"sample": 1}, review_within="1d")
+    review(desk, "Approve")
+    desk.now += 1
+    desk.ran(desk.propose())
+    for hours, expected in ((23, AUTO), (2, "approval-only")):
+        desk.now += hours * 3600
+        desk.call(reconciler.demote_where_due, desk.store)
+        assert mode(desk) == expected
+    assert share(desk, "reviews") == (1, 2)
+
+
+def flag(desk, request):
+    desk.write(operating.flag, desk.stored(request), "operator:alice", "It was wrong.")
+
+
+def test_only_drawn_runs_are_samples(desk):
+    start(desk, AUTO, {"sample": 0.5}, threshold=1)
+    requests = [desk.propose() for _ in range(40)]
+    desk.work()
+    drawn = {row.request_id for row in desk.rows(rollout_tables.reviews)}
+    assert 3 < len(drawn) < 37
+    assert {mail.header("X-Signoff-Request") for mail in desk.notices(kind="review")} == drawn
+    for request in requests * 2:
+        flag(desk, request)
+    assert share(desk, "false_action") == (len(drawn), len(drawn))
+    assert measures(desk).complaints == 40 - len(drawn)
+
+
+def test_a_flag_overturns_a_review_and_nothing_overturns_a_flag(desk):
+    start(desk, AUTO, {"sample": 1}, threshold=1)
+    flag(desk, review(desk, "Approve"))
+    desk.ran(request := desk.propose())
+    flag(desk, request)
+    desk.answer(desk.ask(request, kind="review"), "Approve")
+    assert share(desk, "false_action") == (2, 2)
+    assert desk.read(gate.standing, "send-reply").evidence.count == 2
