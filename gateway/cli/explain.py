@@ -1,5 +1,120 @@
-"""`signoff explain`."""
+"""`signoff explain`: why a reply did or did not count."""
+
+import contextlib
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from gateway.cli import common
+from gateway.cli.common import AsJson, ConfigPath, say
+
+if TYPE_CHECKING:
+    from gateway.config.root import Config
+    from gateway.core import Gateway
+    from gateway.replies.explaining import Explanation
+
 app = typer.Typer()
+
+_CAUSES = {
+    "empty": "the writer added no words of their own",
+    "question": "it asks a question",
+    "acknowledgement": "it acknowledges the mail, and decides nothing",
+    "extra-text": "other words come with the answer, and may be a condition",
+    "signature": "the approval ends in a signature that is not known yet; the same reply, sent again, counts",
+    "parts-differ": "the mail says one thing as plain text and another as HTML, or on some screens",
+    "edit-empty": "no new text follows the edit word",
+    "not-understood": "the first line is no decision phrase",
+}
+_DETAILS = {"reject": "Reason", "edit": "New text", "unclear": "Not understood"}
+
+
+@app.command()
+def explain(
+    files: Annotated[list[Path], typer.Argument(help="Saved mails, such as reply.eml.", show_default=False)],
+    no_dns: Annotated[bool, typer.Option("--no-dns", help="Skip the signature.")] = False,
+    as_json: AsJson = False,
+    config: ConfigPath = None,
+) -> None:
+    """Show how a saved mail would be read, changing nothing. Uses the config and its database if there are any."""
+    import asyncio
+
+    is_named = config is not None or bool(os.environ.get("SIGNOFF_CONFIG"))
+    loaded = common.load_config(config) if is_named or common.config_path(None).exists() else None
+    if not asyncio.run(_explain_all(files, loaded, not no_dns, as_json)):
+        raise SystemExit(common.WRONG_CALL)
+
+
+async def _explain_all(files: list[Path], config: "Config | None", use_dns: bool, as_json: bool) -> bool:
+    from gateway.replies import explaining
+    from inbound.mime import screening
+
+    all_opened = True
+    with contextlib.ExitStack() as closing:
+        gateway = _gateway(config, closing) if config else None
+        for file in files:
+            try:
+                with file.open("rb") as opened:
+                    raw = screening.saved(opened.read(screening.MAX_MESSAGE_BYTES + 4096))
+            except OSError as error:
+                say(f"signoff: {file}: {error.strerror}", err=True)
+                all_opened = False
+                continue
+            found = await explaining.explain(raw, config, gateway, use_dns)
+            (_print_json if as_json else _print_walk)(file, found)
+    return all_opened
+
+
+def _gateway(config: "Config", closing: contextlib.ExitStack) -> "Gateway | None":
+    """None if there is no database yet, or it cannot be used from here."""
+    from sqlalchemy.exc import DBAPIError
+
+    from gateway.config.values import ConfigError
+    from gateway.core import Gateway
+    from gateway.store.engine import sqlite_path
+    from gateway.store.store import Store
+
+    if (file := sqlite_path(config.server.database)) and not file.exists():
+        return None
+    try:
+        store = closing.enter_context(contextlib.closing(Store(config)))
+        store.keyring()
+    except (ConfigError, DBAPIError) as error:
+        say(f"signoff: going on without the database: {getattr(error, 'orig', error)}", err=True)
+        return None
+    return Gateway(store)
+
+
+def _print_json(file: Path, found: "Explanation") -> None:
+    reading, steps = found.reading, [finding._asdict() for finding in found.findings]
+    more = {"cause": reading.cause or None, "detail": reading.detail or None, "steps": steps}
+    common.print_json({"file": str(file), "kind": reading.kind, "answer": reading.answer, "text": reading.text} | more)
+
+
+def _print_walk(file: Path, found: "Explanation") -> None:
+    reading = found.reading
+    say(common.as_text(file))
+    for finding in found.findings:
+        say(f"  {finding.result:<8}{finding.step:<16}{common.as_text(finding.note)}")
+    _print_text("Own words", reading.text)
+    if reading.answer is None:
+        say(f"  Kind: {reading.kind}: {reading.cause or 'it is set aside, and never answered'}")
+    else:
+        say(f"  Answer: {reading.answer}" + (f": {_CAUSES[reading.cause]}" if reading.cause else ""))
+        _print_text(_DETAILS.get(reading.answer, ""), reading.detail if reading.detail != reading.text else "")
+        if failed := next((finding.step for finding in found.findings if finding.result == "failed"), None):
+            stop = (
+                "; a rejection is heard until execution starts"
+                if (failed, reading.answer) == ("grant", "reject")
+                else ""
+            )
+            say(f"  It fails at the step: {failed}{stop}")
+    say()
+
+
+def _print_text(heading: str, text: str) -> None:
+    if text:
+        # An ideographic space is no trick, and would be spelled out as one.
+        lines = (" ".join(line.split()) for line in text.split("\n"))
+        say("\n".join([f"  {heading}:", *(f"    | {line}".rstrip() for line in lines)]))

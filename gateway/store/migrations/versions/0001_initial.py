@@ -84,8 +84,6 @@ def upgrade() -> None:
         "enrolments",
         sa.Column("person", sa.Text(), autoincrement=False, nullable=False),
         sa.Column("grant_id", sa.Text(), nullable=False),
-        sa.Column("asked_at", sa.Double(), nullable=False),
-        sa.Column("answered_at", sa.Double(), nullable=True),
         sa.Column("finding", sa.JSON(none_as_null=True), nullable=True),
         sa.PrimaryKeyConstraint("person", name=op.f("pk_enrolments")),
     )
@@ -206,6 +204,13 @@ def upgrade() -> None:
         sa.Column("id", sa.Text(), autoincrement=False, nullable=False),
         sa.Column("sealed", sa.LargeBinary(), nullable=False),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_refresh_tokens")),
+    )
+    op.create_table(
+        "refused_replies",
+        sa.Column("grant_id", sa.Text(), autoincrement=False, nullable=False),
+        sa.Column("audited", sa.Integer(), nullable=False),
+        sa.Column("alerted", sa.Boolean(), nullable=False),
+        sa.PrimaryKeyConstraint("grant_id", name=op.f("pk_refused_replies")),
     )
     op.create_table(
         "requests",

@@ -1,0 +1,124 @@
+"""Compares a quote with the mail as it was sent, so that words typed into the quote are found."""
+
+import itertools
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from inbound.mime import html_text
+from inbound.replies.words import LINK, letters
+
+_MOST_FOUND = 20
+_SURE_LENGTH = 25  # A line of so many letters is not the original's by chance.
+_LOST = re.compile("[?\ufffd]")  # What a narrower charset leaves of a letter.
+_LINK_REST = re.compile(r"\s*+([!-;=?-~]++)>?")
+
+
+class _Text:
+    def __init__(self, text: str) -> None:
+        lines = letters(text).split("\n")
+        self.text, self.letters = text, "".join(lines)
+        self.line_ends = {0, *itertools.accumulate(map(len, lines))}
+
+    def after(self, line: str, at: int, may_skip: bool) -> int | None:
+        """Where the original goes on after this quoted line. Each stretch of it can be quoted once, and in order."""
+        if self.letters.startswith(line, at):
+            return at + len(line)
+        start = at
+        for _ in range(_MOST_FOUND if may_skip else 0):
+            if (start := self.letters.find(line, start + 1)) < 0:
+                break
+            if len(line) >= _SURE_LENGTH or {start, start + len(line)} <= self.line_ends:
+                return start + len(line)
+        return None
+
+    def after_damaged(self, line: str, at: int) -> int | None:
+        """For a line in which a question mark stands for each letter that the reply's charset lacks."""
+        first, *pieces = (letters(piece) for piece in _LOST.split(line))
+        if not pieces or not self.letters.startswith(first, at):
+            return None
+        at += len(first)
+        for piece in pieces:
+            lost = not self.letters[at : at + 1].isascii()
+            if lost and self.letters.startswith(piece, at + 1):
+                at += 1
+            elif not self.letters.startswith(piece, at):
+                return None
+            at += len(piece)
+        return at
+
+    def readings(self, line: str, previous: str) -> Iterator[str]:
+        """The line less what a link that was wrapped, or run together with the next word, left in it."""
+        rest = _LINK_REST.match(line)
+        if rest and previous.strip() and " " not in previous.strip()[-30:]:
+            tail = rest[1].rstrip(")]")
+            if previous.strip()[-8:] + tail in self.text or re.search(r"[%=&/_]\w|\d[A-Za-z]|[A-Za-z]\d", tail):
+                yield line[rest.end() :]
+        if rest and rest[0].endswith(">") and previous.rfind("<") > previous.rfind(">"):
+            yield line[rest.end() :]
+        if "://" in line:
+            for link in self._links:
+                line = line.replace(link, " ")
+            yield line
+
+    @cached_property
+    def _links(self) -> list[str]:
+        return sorted(set(LINK.findall(self.text)), key=len, reverse=True)[:_MOST_FOUND]
+
+    def added(self, lines: Sequence[str], spelled: Sequence[str]) -> list[str]:
+        found: list[str] = []
+        at = 0
+        for number, line in enumerate(lines):
+            damaged = "?" in line or "\ufffd" in line
+            if not spelled[number] and not damaged:
+                continue
+            end = self.after_damaged(line, at) if damaged else None
+            if end is None:
+                end = self.after(spelled[number], at, may_skip=False)
+            if end is None:
+                mended = [letters(each) for each in self.readings(line, lines[number - 1] if number else "")]
+                ends = (self.after(each, at, skip) for skip in (False, True) for each in [*mended, spelled[number]])
+                end = next((end for end in ends if end is not None), None)
+            if end is not None:
+                at = end
+                continue
+            found.append(line)
+            if len(found) == _MOST_FOUND:
+                break
+        return found
+
+
+@dataclass(frozen=True)
+class Original:
+    """A notice as it left."""
+
+    plain: str
+    html: str
+
+    @cached_property
+    def _plain(self) -> _Text:
+        return _Text(self.plain)
+
+    @cached_property
+    def _html(self) -> _Text:
+        return _Text(html_text.shown(self.html).at_most)
+
+    def shortened(self, html: str) -> str:
+        """A reply's HTML, with an untouched copy of this notice cut down to its first and last line."""
+        body = self.html[self.html.find(">", self.html.find("<body")) + 1 : self.html.rfind("</body>")]
+        lines = self.plain.strip().split("\n")
+        return html.replace(body, f"<div>{lines[0]}</div><div>{lines[-1]}</div>", 1) if body else html
+
+
+def added_to(quote: Sequence[str], originals: Sequence[Original]) -> list[str]:
+    """The lines of the quote that the original nearest to it does not have."""
+    spelled = letters("\n".join(quote)).split("\n")
+    nearest = [line for line, written in zip(quote, spelled, strict=True) if written]
+    for original in originals:
+        for form in ("_plain", "_html"):
+            if not nearest:
+                return []
+            text: _Text = getattr(original, form)
+            nearest = min(nearest, text.added(quote, spelled), key=len)
+    return nearest
