@@ -7,6 +7,7 @@ from fastapi import Request, Response
 from starlette.concurrency import run_in_threadpool
 
 from gateway.api.access import TheGateway
+from gateway.api.body_limit import MAX_KEYLESS_BYTES
 from gateway.approvals import files
 from gateway.approvals.decisions import Answer
 from gateway.core import Gateway
@@ -16,7 +17,7 @@ from gateway.refusals import NotFound
 from gateway.web import answering, browsers, edit_form, link_views, rendering
 from gateway.web.answering import Attempt
 from gateway.web.links import Link, open_link, unknown_link
-from gateway.web.routing import EVERY_METHOD, READING, Fields, page_router
+from gateway.web.routing import EVERY_METHOD, READING, Fields, page_router, read_form
 from outbound.notices.visible import revealed
 
 MOST_REASON_CHARACTERS = 2000
@@ -43,7 +44,7 @@ async def answer(gateway: TheGateway, request: Request, token: str, fields: Fiel
         attempt = Attempt("condition")  # "Only if legal agrees" must not be dropped from a yes.
     elif len(reason) > MOST_REASON_CHARACTERS:
         attempt = Attempt("long-reason")
-    elif word == "approve" and fields.get("passkey") and not link.closed:
+    elif word == "approve" and fields.get("passkey"):
         attempt = await _approve_with_passkey(gateway, request, link, fields)
     else:
         attempt = await answering.submit(gateway, request, link, fields, Answer(word, "link", reason or None))
@@ -66,10 +67,11 @@ async def show_editor(gateway: TheGateway, request: Request, token: str) -> Resp
 
 
 @router.post("/{token}/edit")
-async def edit(gateway: TheGateway, request: Request, token: str, fields: Fields) -> Response:
+async def edit(gateway: TheGateway, request: Request, token: str) -> Response:
     link = await open_link(gateway, token)
     if link.is_review or link.action is None:
         return rendering.redirect(request, link.route)
+    fields = await read_form(request, MAX_KEYLESS_BYTES)
     changes = edit_form.changes(edit_form.controls(link.action, link.summary.content["payload"]), fields)
     if fields.get("decision") != "edit":
         attempt = Attempt("not-saved")
@@ -94,15 +96,15 @@ async def _respond(
     return response
 
 
-@router.api_route("/{token}/files/{number:int}", methods=READING)
-async def attachment(gateway: TheGateway, token: str, number: int) -> Response:
+@router.api_route("/{token}/files/{number}", methods=READING)
+async def attachment(gateway: TheGateway, token: str, number: str) -> Response:
     """By its place in the version, as two names may share one content. That content is found by its hash."""
     link = await open_link(gateway, token)
     version = link.summary.content
     listed = version["payload"].get("attachments", []) if version["target"] == "mail" and link.opens_files else []
-    if not 1 <= number <= len(listed):
+    about = {str(place): file for place, file in enumerate(listed, 1)}.get(number)
+    if about is None:
         raise NotFound("not-found", "there is no such attachment")
-    about = listed[number - 1]
     content = (await gateway.store.read(files.of, link.summary.request_id)).get(about["sha256"])
     if content is None:
         raise NotFound("not-found", "the attachment is no longer stored")

@@ -26,6 +26,9 @@ class Control:
         """Apart from the form's own fields: an action may well have one called `check`."""
         return f"field.{self.field_name}"
 
+    def is_changed_in(self, fields: dict[str, str]) -> bool:
+        return fields.get(self.name, self.text) != self.text
+
 
 def controls(action: Action, payload: Payload) -> list[Control]:
     """The resource stays: another resource is another request."""
@@ -54,7 +57,7 @@ def changes(shown: list[Control], fields: dict[str, str]) -> Payload:
     return {
         control.field_name: _value(control.spec, fields[control.name])
         for control in shown
-        if fields.get(control.name, control.text) != control.text
+        if control.is_changed_in(fields)
     }
 
 

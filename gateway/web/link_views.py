@@ -54,7 +54,7 @@ def approval(
 
 def editing(gateway: Gateway, request: Request, link: Link, attempt: Attempt | None, typed: dict[str, str]) -> Response:
     if not link.can_edit or link.grant.link_ended or link.action is None:
-        return approval(gateway, request, link, attempt, {})
+        return approval(gateway, request, link, attempt, typed)
     return rendering.page(
         request,
         "edit.html",
@@ -82,7 +82,16 @@ def _form_values(
         "tries_left": grants.MOST_WRONG_CHECKS - link.grant.wrong_checks,
         "form_token": browser.form_token(gateway.store.keyring(), link.grant) if browser else None,
         "typed": typed,
+        "unsaved": _unsaved(link, typed),
     }
+
+
+def _unsaved(link: Link, typed: dict[str, str]) -> list[str]:
+    """An edit that arrived after its link closed is handed back, so that the writing is not lost."""
+    if link.action is None or (link.answered and link.answered.answer == "edit"):
+        return []
+    controls = edit_form.controls(link.action, link.summary.content["payload"])
+    return [typed[control.name] for control in controls if control.is_changed_in(typed)]
 
 
 def _banner(words: Catalogue, link: Link, attempt: Attempt | None) -> Banner | None:

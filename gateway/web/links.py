@@ -63,7 +63,7 @@ def _find(tx: Transaction, token: str) -> Link | None:
     barred = eligibility.bar(config, version, grant.person, grant.seat)
     closed = decisions.standing(tx, grant, request) or (Outcome(barred) if barred else None)
     records = tx.all(ApprovalRecord, request_id=request.id, grant_id=grant.id)
-    passkeys = [] if closed else credentials.of(tx, grant.person)
+    passkeys = credentials.of(tx, grant.person)
     seat = config.people.get(grant.seat) if grant.seat != grant.person else None
     return Link(
         token=token,

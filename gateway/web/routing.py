@@ -3,15 +3,16 @@
 import logging
 from collections.abc import Callable, Coroutine
 from typing import Annotated, Any
+from urllib.parse import parse_qsl
 
 import sqlalchemy as sa
 from fastapi import APIRouter, Depends, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.routing import APIRoute
+from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
-from gateway.api.body_limit import MAX_KEYLESS_BYTES
 from gateway.refusals import Refusal
 from gateway.web import rendering, site
 
@@ -19,7 +20,9 @@ log = logging.getLogger(__name__)
 
 READING = ["GET", "HEAD"]
 EVERY_METHOD = [*READING, "POST", "PUT", "PATCH", "DELETE", "OPTIONS"]
+MOST_FORM_BYTES = 64 * 1024
 _MOST_FIELDS = 500
+_FORM = "application/x-www-form-urlencoded"
 _ERRORS = {403: "forbidden", 404: "not-found", 413: "too-large", 500: "fault", 503: "unavailable"}
 
 
@@ -60,13 +63,31 @@ def page_router(prefix: str = "") -> APIRouter:
     return APIRouter(prefix=prefix, route_class=PageRoute, include_in_schema=False)
 
 
-async def _fields(request: Request) -> dict[str, str]:
-    """A field that is sent twice is refused: a form must not say both "approve" and "reject"."""
-    async with request.form(max_files=0, max_fields=_MOST_FIELDS, max_part_size=MAX_KEYLESS_BYTES) as form:
-        fields = {name: str(value).replace("\0", "").replace("\r\n", "\n") for name, value in form.multi_items()}
-        if len(fields) != len(form.multi_items()):
-            raise HTTPException(400)
-        return fields
+async def read_form(request: Request, most_bytes: int) -> dict[str, str]:
+    """Decoding is slow, so it happens off the loop, and a route allows much only to someone that it knows."""
+    if request.headers.get("content-type", _FORM).partition(";")[0].strip().lower() != _FORM:
+        raise HTTPException(415)
+    body = bytearray()
+    async for chunk in request.stream():
+        body += chunk
+        if len(body) > most_bytes:
+            raise HTTPException(413)
+    return await run_in_threadpool(_decoded, body)
 
 
-Fields = Annotated[dict[str, str], Depends(_fields)]
+def _decoded(body: bytearray) -> dict[str, str]:
+    try:
+        pairs = parse_qsl(body.decode(), keep_blank_values=True, errors="strict", max_num_fields=_MOST_FIELDS)
+    except ValueError:
+        raise HTTPException(400) from None
+    fields = {name: value.replace("\0", "").replace("\r\n", "\n") for name, value in pairs}
+    if len(fields) != len(pairs):  # A form must not say both "approve" and "reject".
+        raise HTTPException(400)
+    return fields
+
+
+async def _small_form(request: Request) -> dict[str, str]:
+    return await read_form(request, MOST_FORM_BYTES)
+
+
+Fields = Annotated[dict[str, str], Depends(_small_form)]

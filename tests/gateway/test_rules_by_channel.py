@@ -1,0 +1,87 @@
+"""Each rule against each channel. The answer is prepared while it would count, and arrives after one change."""
+
+import pytest
+
+from gateway.store import tables
+from tests.support.authenticator import enrol
+from tests.support.browser import Browser
+
+
+def by_reply(desk, ask, device):
+    raw = desk.provider.answer(ask, "Approve")
+    return lambda: desk.deliver(raw, ask.recipients[0])
+
+
+def by_link(desk, ask, device):
+    browser = Browser(desk)
+    browser.open(ask.link)
+    return lambda: browser.submit(decision="approve", check=ask.check)
+
+
+def by_passkey(desk, ask, device):
+    browser = Browser(desk)
+    response = device.get(browser.open(ask.link).passkey_options)
+    return lambda: browser.submit(decision="approve", check=ask.check, passkey=response)
+
+
+def nothing(desk, request):
+    """The control: every other row would pass if the channel could approve nothing at all."""
+
+
+def role(desk, request):
+    desk.config["people"]["bob"]["roles"] = []
+
+
+def maker_checker(desk, request):
+    """Bob is the agent's operator, which bars him once the risk is high."""
+    desk.config["actions"]["send-reply"]["risk"] = "high"
+
+
+def expiry(desk, request):
+    desk.now += 3600
+
+
+def version(desk, request):
+    desk.revise(request, to=["joe@other.example"])
+
+
+def tenant(desk, request):
+    desk.config["people"]["bob"]["tenant"] = "rival"
+    del desk.config["agents"]["helpdesk"]["operator"]
+
+
+CAUSES = {role: "not-eligible", maker_checker: "maker", expiry: "expired", version: "replaced"}
+
+
+@pytest.mark.parametrize("channel", [by_reply, by_link, by_passkey])
+@pytest.mark.parametrize("rule", [nothing, role, maker_checker, expiry, version, tenant])
+def test_a_rule_holds_on_every_channel(desk, rule, channel):
+    proof = channel.__name__.removeprefix("by_")
+    desk.config["people"]["bob"] |= {"roles": ["support-lead"], "proof": proof}
+    desk.config["agents"]["helpdesk"]["operator"] = "bob"
+    device = enrol(desk.start(), "bob")
+    request = desk.propose()
+    send = channel(desk, desk.ask(request, "bob"), device)
+
+    rule(desk, request)
+    desk.reload()
+    send()
+
+    counted = [proof] if rule is nothing else []
+    assert [record.proof for record in desk.rows(tables.approval_records)] == counted
+    assert len(desk.ran(request)) == len(counted)
+    if rule in CAUSES:
+        refused = [event["data"] for event in desk.events(request) if event["event"] == "answer.refused"]
+        assert [(data["cause"], data["proof"]) for data in refused] == [(CAUSES[rule], proof)]
+
+
+@pytest.mark.parametrize("page", ["", "/edit", "/files/1"])
+def test_another_tenants_page_looks_like_none(desk, page):
+    desk.config["people"]["bob"]["roles"] = ["support-lead"]
+    payload = {"mailbox": "support", "to": ["jane@customer.example"], "subject": "Hello", "body": "Hello"}
+    request = desk.start().propose(payload | {"attachments": [{"filename": "a.txt", "content": "YQ=="}]})
+    url, http = desk.ask(request, "bob").link + page, desk.client()
+    assert http.get(url).status_code == 200
+    desk.config["people"]["bob"]["tenant"] = "rival"
+    desk.reload()
+    assert (http.get(url).status_code, http.get(url).text) == (404, http.get(f"/a/none{page}").text)
