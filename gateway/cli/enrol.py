@@ -1,5 +1,89 @@
 """`signoff enrol`."""
 
+import time
+from typing import TYPE_CHECKING, Annotated
+
 import typer
 
+from gateway.cli import common
+from gateway.cli.common import AsJson, ConfigPath
+
+if TYPE_CHECKING:
+    from gateway.replies.enrolment import Progress
+    from gateway.store.store import Store
+
 app = typer.Typer()
+
+_POLL_SECONDS = 0.25
+_SERVER_SECONDS = 10  # A running server sends the mail well within this.
+_WAITING = {
+    "queued": "The mail has not left yet. Is `signoff serve` running? `signoff doctor` tries its mail server.",
+    "sent": "No reply yet. If one was sent, save it as a file and give it to `signoff explain`.",
+    "undeliverable": "The mail could not be delivered. Check the address; `signoff doctor` tries the mail server.",
+    "expired": "No reply came in time. Run `signoff enrol` again.",
+}
+
+
+@app.command()
+def enrol(
+    person: str,
+    wait: Annotated[str, typer.Option(help="How long to wait for the reply.")] = "10m",
+    status: Annotated[bool, typer.Option("--status", help="Send nothing; show how the last one went.")] = False,
+    config: ConfigPath = None,
+    as_json: AsJson = False,
+) -> None:
+    """Prove that a person's replies will verify, and learn their signature."""
+    from dataclasses import asdict
+
+    from gateway.config.values import seconds
+    from gateway.replies import enrolment
+
+    try:
+        patience = 0 if status else seconds(wait)
+    except ValueError as error:
+        raise typer.BadParameter(str(error), param_hint="--wait") from None
+    with common.open_store(config) as store:
+        address = store.config.people[common.known("person", person, store.config.people)].email
+        if not status:
+            with store.writing() as tx:
+                enrolment.start(tx, person, common.actor())
+            common.say(f'Mailing {address}. Ask them to reply "Approve" from the mail app that they will use.', True)
+            common.say(f"Waiting up to {wait}. The reply also counts later: signoff enrol {person} --status", True)
+        progress = _await_reply(store, person, patience)
+    if as_json:
+        common.print_json({"person": person} | asdict(progress))
+    else:
+        _tell(person, progress)
+    if progress.state != "enrolled":
+        raise SystemExit(common.REFUSED)
+
+
+def _await_reply(store: "Store", person: str, patience: float) -> "Progress":
+    from gateway.replies import enrolment
+
+    began, warned = time.monotonic(), False
+    while True:
+        with store.reading() as tx:
+            progress = enrolment.progress(tx, person)
+        waited = time.monotonic() - began
+        if progress.state not in ("queued", "sent") or waited >= patience:
+            return progress
+        if progress.state == "queued" and waited > _SERVER_SECONDS and not warned:
+            common.say(_WAITING["queued"], err=True)
+            warned = True
+        time.sleep(_POLL_SECONDS)
+
+
+def _tell(person: str, progress: "Progress") -> None:
+    finding = progress.finding
+    if finding is None:
+        common.say(_WAITING[progress.state])
+    elif progress.state == "enrolled":
+        common.say(f"{person} is enrolled: {finding.cause}.")
+        if finding.signature:
+            common.say("Learned as their signature:\n  " + finding.signature.replace("\n", "\n  "))
+    else:
+        common.say(f"A reply like this would not count: {finding.cause}.")
+        for remedy in finding.remedies:
+            common.say(f"\n{remedy}")
+        common.say(f"\nThen have them answer the same mail again, and run: signoff enrol {person} --status")

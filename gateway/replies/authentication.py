@@ -40,7 +40,7 @@ async def authenticate(
     """
     domain = domain_of(sender)
     may_sign = {domain, *signers}.__contains__
-    reports = reports_of(trust, mail) if trust and trust.admits(peer) else []
+    reports = _trusted_reports(trust, mail) if trust and trust.admits(peer) else []
     found = await dkim.check(mail, may_sign, lookup, now)
     own = dkim.passing(found)
     facts = {
@@ -77,12 +77,8 @@ async def authenticate(
     return Authentication(False, "; ".join(problems), (), facts | {"by": None, "aligned": False}, tuple(found))
 
 
-def reports_of(trust: Trust, mail: Screened) -> list[Report]:
-    """Those that stand where the trusted server, and no sender, writes."""
-    if trust.server:
-        return receivers.postfix(mail, trust.server)
-    profiles = {"gmail": receivers.gmail, "fastmail": receivers.fastmail, "microsoft365": receivers.microsoft365}
-    return profiles[trust.profile](mail)
+def _trusted_reports(trust: Trust, mail: Screened) -> list[Report]:
+    return receivers.postfix(mail, trust.server) if trust.server else receivers.HOSTED[trust.profile](mail)
 
 
 def _reported(reports: list[Report], domain: str, trusted: bool) -> dict[str, Any]:

@@ -127,3 +127,6 @@ def is_from_microsoft_login(mail: Screened, sender: str) -> bool:
         # A delegate who sends "on behalf of" is named in Sender.
         and all(address.lower() == sender for _, address in getaddresses([v[:1000] for v in mail.values("sender")]))
     )
+
+
+HOSTED = {"gmail": gmail, "microsoft365": microsoft365, "fastmail": fastmail}

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-_LONGEST = 16384
+_LONGEST = 4096
 _TOKEN = re.compile(r'\s+|[;(]|(?:[^\s;()"]|"(?:[^"\\]|\\.)*+")++', re.DOTALL)
 _IN_COMMENT = re.compile(r"\\.|[()]", re.DOTALL)
 _METHOD = re.compile(r"([a-z0-9_-]{1,40})(?:/[0-9]+)?=([a-z]{1,20})")
