@@ -1,26 +1,38 @@
-"""The HTTP application: the API, the pages and the health check."""
+"""The HTTP application: the API, MCP, the pages and the health check."""
 
 from importlib.metadata import version
 from urllib.parse import urlsplit
 
 from fastapi import FastAPI
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from gateway.api import outcomes, problems, requests
 from gateway.api.body_limit import BodyLimit
+from gateway.api.mcp_endpoint import McpEndpoint
 from gateway.core import Gateway
 from gateway.web import approval_page, passkey_pages
 from gateway.web.console import routes as console
 
 
+class SubPath:
+    """Serves under the public URL's path, whether or not the proxy strips it."""
+
+    def __init__(self, app: ASGIApp, path: str) -> None:
+        self._app, self._path = app, path
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        scope["root_path"] = self._path
+        await self._app(scope, receive, send)
+
+
 def create_app(gateway: Gateway) -> FastAPI:
-    sub_path = urlsplit(gateway.config.server.public_url or "").path
-    app = FastAPI(
-        title="Signoff", version=version("signoff"), root_path=sub_path, redoc_url=None, redirect_slashes=False
-    )
+    app = FastAPI(title="Signoff", version=version("signoff"), redoc_url=None, redirect_slashes=False)
     app.state.gateway = gateway
     problems.install(app)
     app.add_middleware(BodyLimit, gateway=gateway)
+    app.add_middleware(SubPath, path=urlsplit(gateway.config.server.public_url or "").path)
     app.include_router(requests.router)
+    app.router.add_route("/mcp", McpEndpoint(gateway), include_in_schema=False)
     for routes in (outcomes, approval_page, passkey_pages, console):
         app.include_router(routes.router)
 

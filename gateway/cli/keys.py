@@ -1,12 +1,18 @@
 """`signoff key`."""
 
 import ipaddress
-from typing import Annotated
+import json
+import shutil
+import sysconfig
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from gateway.cli import common
 from gateway.cli.common import AsJson, ConfigPath
+
+if TYPE_CHECKING:
+    from gateway.config.server import Server
 
 app = common.group("Create, list and revoke API keys.")
 
@@ -17,6 +23,7 @@ def create(
     expires: Annotated[str | None, typer.Option(help='How long it lasts, such as "90d".')] = None,
     network: Annotated[list[str] | None, typer.Option(help="Accept it only from here, such as 10.0.0.0/8.")] = None,
     operator: Annotated[bool, typer.Option("--operator", help="For a person with the operator role.")] = False,
+    mcp: Annotated[bool, typer.Option("--mcp", help="Print an MCP client's config block around the key.")] = False,
     config: ConfigPath = None,
 ) -> None:
     """Print a new key, once."""
@@ -24,6 +31,8 @@ def create(
     from gateway.config.values import seconds
     from gateway.refusals import NotFound
 
+    if mcp and operator:
+        raise typer.BadParameter("MCP is for agents; leave out --operator", param_hint="--mcp")
     try:
         lasts = seconds(expires) if expires is not None else None
     except ValueError as error:
@@ -37,8 +46,22 @@ def create(
             key_id, key = keys.create(tx, "operator" if operator else "agent", holder, common.actor(), lasts, networks)
         except NotFound as unknown:
             common.fail(unknown.detail, common.WRONG_CALL)
-    common.say(key)
+    if mcp:
+        _print_client_block(store.config.server, key)
+    else:
+        common.say(key)
     common.say(f"This is key {key_id}. Only its hash is kept, so it cannot be shown again.", err=True)
+
+
+def _print_client_block(server: "Server", key: str) -> None:
+    host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(server.http.host, server.http.host)
+    local = f"http://{f'[{host}]' if ':' in host else host}:{server.http.port}"
+    url = f"{server.public_url or local}/mcp"
+    # Desktop clients do not search the shell's PATH.
+    command = shutil.which("signoff", path=sysconfig.get_path("scripts")) or shutil.which("signoff") or "signoff"
+    entry = {"command": command, "args": ["mcp"], "env": {"SIGNOFF_URL": url, "SIGNOFF_KEY": key}}
+    common.say(json.dumps({"mcpServers": {"signoff": entry}}, indent=2))
+    common.say(f"A client that speaks HTTP can instead call {url} with `Authorization: Bearer KEY`.", err=True)
 
 
 @app.command("list")

@@ -1,5 +1,43 @@
 """`signoff mcp`."""
 
+import os
+from typing import Annotated
+
 import typer
 
+from gateway.cli import common
+
 app = typer.Typer()
+
+
+@app.command()
+def mcp(
+    url: Annotated[
+        str, typer.Option(envvar="SIGNOFF_URL", help="The gateway's MCP endpoint.")
+    ] = "http://127.0.0.1:8025/mcp",
+) -> None:
+    """Connect a desktop MCP client to a running gateway, with the agent's key in SIGNOFF_KEY."""
+    import asyncio
+    import contextlib
+
+    from pydantic import TypeAdapter, ValidationError
+
+    from gateway.config.values import WebUrl
+
+    key = os.environ.get("SIGNOFF_KEY", "").strip()
+    if not (key and key.isascii() and key.isprintable()):
+        common.fail("SIGNOFF_KEY must hold an agent's key; see `signoff key create AGENT --mcp`", common.WRONG_CALL)
+    try:
+        endpoint = TypeAdapter(WebUrl).validate_python(url.strip()).rstrip("/").removesuffix("/mcp") + "/mcp"
+    except ValidationError as error:
+        common.fail(f"the URL {error.errors()[0]['msg'].removeprefix('Value error, ')}", common.WRONG_CALL)
+
+    from mcp import MCPError
+
+    from gateway.api.mcp_bridge import Bridge
+
+    try:
+        with contextlib.suppress(KeyboardInterrupt):
+            asyncio.run(Bridge(endpoint, key).run())
+    except MCPError as error:
+        common.fail(error.message)

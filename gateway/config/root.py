@@ -5,7 +5,7 @@ from gateway.config.directory import Agent, Person
 from gateway.config.mailboxes import Approvals, Mailbox
 from gateway.config.server import Server
 from gateway.config.values import Closed, Name
-from gateway.config.workflows import Workflow
+from gateway.config.workflows import Mailroom, Workflow
 
 
 class Config(Closed):
@@ -15,6 +15,7 @@ class Config(Closed):
     agents: dict[Name, Agent] = {}
     mailboxes: dict[Name, Mailbox] = {}
     actions: dict[Name, Action] = {}
+    mailroom: Mailroom = Mailroom()
     workflows: dict[Name, Workflow] = {}
 
     @property

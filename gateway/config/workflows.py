@@ -1,9 +1,72 @@
-"""Workflows: one mailbox, one kind of mail, one action, one owner."""
+"""The mailroom, and its workflows: one mailbox, one kind of mail, one action, one owner."""
 
-from gateway.config.values import Closed, Name
+from pathlib import Path
+from typing import Annotated, Self
+
+from pydantic import Field, PlainValidator, TypeAdapter, ValidationInfo, model_validator
+
+from gateway.config.values import (
+    Address,
+    Closed,
+    Count,
+    Duration,
+    Endpoint,
+    HostPort,
+    Line,
+    Name,
+    Secret,
+    WebUrl,
+    beside_config,
+)
+
+_DAY = 86400
+
+
+def _socket(text: object, info: ValidationInfo) -> Endpoint | Path:
+    if isinstance(text, str) and "/" in text:
+        return beside_config(text, info)
+    try:
+        return Endpoint(*TypeAdapter(HostPort).validate_python(text))
+    except ValueError:
+        raise ValueError('must be a socket such as "/run/clamav/clamd.ctl" or "127.0.0.1:3310"') from None
+
+
+class Mailroom(Closed):
+    clamd: Annotated[Endpoint | Path, PlainValidator(_socket)] | None = None
+    keep_originals: Duration = 30 * _DAY  # The text of a source message that approvers are shown.
+
+
+class Model(Closed):
+    url: WebUrl  # The base of an OpenAI-compatible API, such as https://api.openai.com/v1.
+    name: Line
+    key: Secret | None = None
+    timeout: Duration = 60
+
+
+class Match(Closed):
+    """The kind of mail. Each list that is given must have a hit."""
+
+    subject: list[Line] = []
+    to: list[Address] = []
 
 
 class Workflow(Closed):
     mailbox: Name
     action: Name
     owner: Name
+    model: Model
+    match: Match = Match()
+    instructions: Annotated[str, Field(max_length=20_000)] = ""
+    senders: Annotated[list[Name], Field(min_length=1)] | None = None  # Roles. Left out: the action's requesters.
+    anyone: bool = False
+    backlog: Duration | None = None
+    per_minute: Count = 60
+    max_open: Count = 100
+    keep_raw: Duration = 7 * _DAY
+    keep_extracted: Duration = 30 * _DAY
+
+    @model_validator(mode="after")
+    def _one_way_to_name_senders(self) -> Self:
+        if self.anyone and self.senders:
+            raise ValueError("anyone = true takes mail from every sender; leave senders out")
+        return self

@@ -1,12 +1,73 @@
 """The mail that a proposal answers, as the gateway itself reads it."""
 
+from gateway.config.root import Config
 from gateway.core import Gateway
+from gateway.mailroom import cleaning, opening
+from gateway.mailroom.cleaning import Cleaned
+from gateway.mailroom.opening import Opened
 from gateway.policy.case import Requester, Source
-from gateway.refusals import Denied
+from gateway.policy.payloads import FieldProblem
+from gateway.refusals import Invalid, Unavailable
+from gateway.replies.authentication import authenticate
+from inbound.auth.dkim import TemporaryFailure
+from inbound.mime import headers
+
+MOST_REFERENCES = 20
 
 
 async def read_source(
     gateway: Gateway, requester: Requester, mailbox: str, message_id: str
 ) -> tuple[Source, dict[str, str]]:
     """The facts for policy, and what the approver is shown: name, subject, date and text."""
-    raise Denied("source", "no mailbox can be read")
+    try:
+        opened = await opening.fetch(gateway, opening.reader_for(gateway, requester, mailbox), mailbox, message_id)
+    except opening.NoSuchMessage as absent:
+        problem = FieldProblem("source.message_id", absent.detail)
+        raise Invalid("source", f"{problem.field}: {problem.message}", [problem]) from None
+    cleaned = opened.cleaned()
+    verified = await doubt_about_sender(gateway, mailbox, opened) is None
+    return source_of(mailbox, message_id, opened, verified), shown_of(cleaned)
+
+
+def person_at(config: Config, tenant: str, address: str) -> str | None:
+    people = config.people.items()
+    return next((name for name, person in people if person.tenant == tenant and address in person.addresses), None)
+
+
+async def doubt_about_sender(gateway: Gateway, mailbox: str, opened: Opened) -> str | None:
+    """Why the sender is not verified, if they are not. Raises Unavailable when DNS gives no answer."""
+    if opened.mail is None or not (sender := cleaning.sender_of(opened.mail)):
+        return "From is not exactly one plain address"
+    config, box = gateway.config, gateway.config.mailboxes[mailbox]
+    person = person_at(config, box.tenant, sender)
+    signers, trust = config.people[person].signers if person else [], box.read.trust if box.read else None
+    try:
+        found = await authenticate(
+            opened.mail, sender, signers, trust, gateway.resolver.text_records, gateway.store.clock()
+        )
+    except TemporaryFailure:
+        raise Unavailable("dns", "the sender cannot be checked, because DNS gives no answer; try again") from None
+    return None if found.passed else found.cause
+
+
+def source_of(mailbox: str, message_id: str, opened: Opened, verified: bool) -> Source:
+    mail, content = opened.mail, opened.content
+    sender = cleaning.sender_of(mail) if mail else ""
+    others = [*content.to, *content.cc] if isinstance(content, Cleaned) else []
+    own = headers.message_ids(mail, "message-id") if mail else []
+    earlier = (headers.message_ids(mail, "references") or headers.message_ids(mail, "in-reply-to")) if mail else []
+    return Source(
+        mailbox=mailbox,
+        message_id=message_id,
+        digest=opened.digest,
+        sender=sender,
+        verified=verified,
+        participants=sorted(filter(None, {sender, *others})),
+        internet_id=own[0] if own else None,
+        references=earlier[:1] + earlier[1:][1 - MOST_REFERENCES :],  # Mail apps thread by the first and the last.
+    )
+
+
+def shown_of(cleaned: Cleaned) -> dict[str, str]:
+    text = cleaned.text + ("\n[…]" if cleaned.truncated else "")
+    return {"name": cleaned.name, "subject": cleaned.subject, "date": cleaned.date, "text": text}

@@ -1,30 +1,208 @@
-"""Finds card numbers, bank details and secrets in text."""
+"""Finds card numbers, bank details and secrets in text, and masks them along with one-time codes.
+
+Order numbers, dates, prices and phone numbers are the ordinary content of mail, so a number counts only with its
+scheme's prefix, length and check digit, or beside a word that names it. Every pattern runs in linear time.
+"""
 
 import re
+from collections.abc import Iterator
 from typing import NamedTuple
-
-_CARD = re.compile(r"(?<![\d-])[2-6]\d{3}(?:[ -]?\d){9,15}(?!\d)")
-_IBAN = re.compile(r"\b[A-Z]{2}[0-9]{2}(?: ?[A-Z0-9]){11,30}\b")
-_SECRET = re.compile(r"-----BEGIN [A-Z ]*PRIVATE KEY-----|\bAKIA[A-Z0-9]{16}\b|\b(?:sk|ghp|whsec|xoxb)[_-][\w-]{20,}")
 
 
 class Found(NamedTuple):
-    kind: str  # card, bank or secret
+    kind: str  # card, bank, secret or code
     start: int
     end: int
 
 
+def _pattern(source: str) -> re.Pattern[str]:
+    return re.compile(source, re.IGNORECASE)
+
+
+def _words(latin: str, unspaced: str) -> str:
+    r"""Japanese has no spaces, so \b would miss a Latin word that touches it."""
+    return rf"(?:(?<![a-z])(?:{latin})(?![a-z])|{unspaced})"
+
+
+_GAP = r"(?:[\s.\u2010-\u2015\u30fc\uff0d-]|\s- ?|\s\s|\n> ?)"
+_GROUPED = (
+    rf"\d{{4}}{_GAP}(?:\d{{4}}{_GAP}\d{{4}}{_GAP}\d{{4}}|\d{{6}}{_GAP}\d{{4,5}}|\d{{4}}{_GAP}\d{{4}}{_GAP}\d{{3}})"
+)
+# A look-ahead, so that a number in front of a card does not swallow its first group.
+_CARD = re.compile(rf"(?<![\d+])(?=((?:\d{{4}}{_GAP}){{4}}\d{{3}}(?!\d))?)(?=({_GROUPED}|\d{{13,19}})(?!\d))")
+_SCHEMES = re.compile(
+    r"4\d{15}(\d{3})?|(5[1-5]|2[2-7])\d{14}|3[47]\d{13}|3(0[0-5]|[689]\d)\d{11}"  # Visa, Mastercard, Amex, Diners
+    r"|(35[2-8]|601|6[245]\d)\d{13}(\d{3})?|9704\d{12}(\d{3})?"  # JCB, Discover, UnionPay, Napas
+)
+_CARD_WORD = _pattern(_words("cards?|visa|mastercard|amex|cc|karte|thẻ", "カード"))
+_REFERENCE = _pattern(
+    _words(
+        "order|invoice|tracking|parcel|ticket|case|ref|reference|serial|imei|sku|ean|booking|đơn hàng", "注文|追跡|伝票"
+    )
+    + r"(?:番号)?(?: ?(?:number|no|nr|id|code))?(?: is)?[\s.:：#は]{0,4}(?:[a-z]{1,4}-)?$"
+)
+_IS = r"(?:[\"']?[ \t]{0,3}(?:is:?|là:?|は|[:：=])\s{0,4}[\"']?)"
+_THEN = rf"(?: ?(?:number|no\.?|nr\.?|#))?(?:{_IS}|\s{{0,3}})"
+_CARD_CHECK = _pattern(_words("cvv2?|cvc2?", "セキュリティコード") + _THEN + r"(\d{3,4})(?!\d)")
+
+_IBAN = _pattern(r"(?<![a-z0-9])(?=([a-z]{2}[0-9]{2}(?:\s?[a-z0-9]){11,30}))")
+_IBAN_COUNTRIES = {
+    15: "NO",
+    16: "BE",
+    18: "DK FI FO GL NL",
+    19: "MK SI",
+    20: "AT BA EE KZ LT LU XK",
+    21: "CH HR LI LV",
+    22: "BG BH CR DE GB GE IE ME RS VA",
+    23: "AE GI IL IQ",
+    24: "AD CZ ES MD PK RO SA SE SK TN VG",
+    25: "PT",
+    26: "IS TR",
+    27: "FR GR IT MC MR SM",
+    28: "AL AZ BY CY DO GT HU LB PL SV",
+    29: "BR EG PS QA UA",
+    30: "JO KW MU",
+    31: "MT",
+}
+_IBAN_LENGTHS = {country: length for length, countries in _IBAN_COUNTRIES.items() for country in countries.split()}
+_BANK_WORD = _pattern(_words("bank|routing|sort code|swift|bic|wire|bsb|checking|savings", "銀行|ngân hàng"))
+_BANK_NUMBER = rf"{_THEN}(\d(?:[ -]?\d){{5,19}})(?!\d)"
+_NAMED_BANK_NUMBER = _pattern(
+    _words("bank account|routing|aba|sort code|bsb|kontonummer|số tài khoản|stk", "口座番号|普通(?:預金)?|当座")
+    + _BANK_NUMBER
+)
+_ACCOUNT_NUMBER = _pattern(_words(r"account|acct\.?|a/c", "口座") + _BANK_NUMBER)  # Alone, it may be a customer's.
+
+_KEYS = re.compile(
+    r"-----BEGIN [A-Z ]{0,30}PRIVATE KEY[A-Z ]{0,10}-----(?s:.*?)(?:-----END [A-Z ]{0,60}-----|\Z)"
+    r"|(?<![A-Za-z0-9_-])(?:(?:AKIA|ASIA)[A-Z0-9]{16}|AIza[\w-]{35}|SG\.[\w-]{16,64}\.[\w-]{16,}"
+    r"|eyJ[\w-]{8,}+\.[\w-]{8,}+\.[\w-]{8,}"
+    r"|(?:sk|rk|sok|gh[pousr]|github_pat|glpat|hf|npm|pypi|shpat|whsec|xox[abeprs])[_-]"
+    r"(?=[\w+/-]{0,60}[0-9A-Z])[\w+/-]{20,}=*)",
+    re.ASCII,
+)
+_SECRET_WORD = _words(
+    "password|passwd|pwd|passphrase|passwort|mot de passe|contraseña|mật khẩu"
+    "|token|secret|(?:api|access|secret)[ _-]?key",
+    "パスワード|暗証番号",
+)
+_NAMED_SECRET = _pattern(_SECRET_WORD + rf"({_IS})([!#-&(-~]{{4,}})")
+_NO_SECRET = _pattern(r"https?:.*|[*x.•]+|\[.*|(?:none|unknown|required|forgotten|reset|unchanged|expired)\W?")
+_PROSE = re.compile(r"[A-Za-z][a-z'-]*[.,;:!?)]*|[A-Z]+[.,;:!?)]*")
+_CREDENTIALS = _pattern(r"(?<![a-z])Bearer (?=[\w.~+/-]{0,60}\d)([\w.~+/-]{20,}=*)|://[^\s/:@]{1,64}:([^\s/@]{1,200})@")
+
+_URL = _pattern(r"https?://[^\s/]{1,255}(/[^\s<>\"]*)")
+_SIGNS_IN = _pattern(r"reset|verif|magic|log-?in|sign-?in|auth|confirm|activat|invit|password|recover|otp|code=|key=")
+_LINK_TOKEN = re.compile(
+    r"(?<![\w.%~-])(?=[\w.%~-]{0,40}[0-9A-Z])(?![a-z]+(?:-[a-z0-9]+){2,}(?![\w.%~-]))[\w.%~-]{16,}"
+)
+_ONE_TIME = _pattern(
+    _words(
+        "(?:verification|security|confirmation|authentication|authori[sz]ation|activation|access|log-?in|sign[ -]?in"
+        "|reset|recovery|backup|guard|single-use|temporary|two-factor|two-step) (?:code|pin)s?"
+        "|one[ -]time (?:code|password|passcode|pin)|passcode|otp|2fa|mfa"
+        r"|(?:your|this|following|use|enter|digit)(?: the)? code|is your (?:\w{1,20} ){1,2}code"
+        "|mã (?:xác (?:nhận|minh|thực)|bảo mật|đăng nhập)|(?:bestätigungs|sicherheits|einmal)code"
+        "|code de (?:vérification|sécurité)|código de (?:verifica\\w{1,4}|seguridad|segurança)",
+        "(?:認証|確認|検証)(?:コード|番号)|ワンタイム|パスコード|验证码|驗證碼|인증 ?(?:번호|코드)",
+    )
+)
+_CODE_LABEL = re.compile(rf"(?im:^ ?code|(?<![a-z])pin){_THEN}(\d{{4,8}})(?!\d)")
+_CODE = re.compile(
+    r"(?<![A-Za-z\d#$€£¥￥+/@_=-])(?<!\d[.,: ])"
+    r"((?:G-)?\d{4,8}|\d{3,4}[ -]\d{3,4}|\d(?: \d){3,7}"
+    r"|(?=[A-Z-]{0,8}\d)(?=[\d-]{0,8}[A-Z])(?:[A-Z\d]{5,8}|[A-Z\d]{3,4}-[A-Z\d]{3,4}))"
+    r"(?![A-Za-z\d%/@_円年₫-]|[.,: ]\d)"
+)
+_CODE_REACH = 120
+
+
 def find(text: str) -> list[Found]:
-    found = [Found("card", *match.span()) for match in _CARD.finditer(text) if _passes_luhn(match[0])]
-    found += [Found("bank", *match.span()) for match in _IBAN.finditer(text) if _is_iban(match[0])]
-    return found + [Found("secret", *match.span()) for match in _SECRET.finditer(text)]
+    """Cards, bank details and secrets."""
+    return [*_cards(text), *_bank_details(text), *_secrets(text)]
+
+
+def mask(text: str, context: str = "") -> str:
+    """`context` is the rest of the mail: a subject may announce a code that stands alone in the body."""
+    pieces, done = [], 0
+    for found in sorted([*find(text), *_sign_in_links(text), *_codes(text, context)], key=lambda found: found.start):
+        if found.start >= done:
+            pieces += [text[done : found.start], f"[masked {found.kind}]"]
+        done = max(done, found.end)
+    return "".join(pieces) + text[done:]
+
+
+def _near(words: re.Pattern[str], text: str, at: int, reach: int) -> bool:
+    return words.search(text, max(0, at - reach), at + reach) is not None
+
+
+def _is_reference(text: str, at: int) -> bool:
+    return _REFERENCE.search(text, max(0, at - 40), at) is not None
+
+
+def _cards(text: str) -> Iterator[Found]:
+    for match in _CARD.finditer(text):
+        at = match.start()
+        for written in filter(None, match.groups()):
+            digits = "".join(str(int(digit)) for digit in written if digit.isdecimal())
+            if not _passes_luhn(digits):
+                continue
+            labelled_otherwise = written.isdecimal() and _is_reference(text, at)
+            is_card = _SCHEMES.fullmatch(digits) and (not labelled_otherwise or _near(_CARD_WORD, text, at, 60))
+            if is_card or (_near(_CARD_WORD, text, at, 30) and not labelled_otherwise):
+                yield Found("card", at, at + len(written))
+                break
+    yield from (Found("card", *match.span(1)) for match in _CARD_CHECK.finditer(text))
 
 
 def _passes_luhn(number: str) -> bool:
-    digits = [int(digit) for digit in reversed(number) if digit.isdigit()]
+    digits = [int(digit) for digit in reversed(number)]
     return (sum(digits[::2]) + sum(sum(divmod(2 * digit, 10)) for digit in digits[1::2])) % 10 == 0
 
 
-def _is_iban(text: str) -> bool:
-    compact = text.replace(" ", "")
-    return int("".join(str(int(character, 36)) for character in compact[4:] + compact[:4])) % 97 == 1
+def _bank_details(text: str) -> Iterator[Found]:
+    for match in _IBAN.finditer(text):
+        # The country gives the length, so that the words after it are not read as part of it.
+        length = _IBAN_LENGTHS.get(match[1][:2].upper())
+        places = [at for at, character in enumerate(match[1]) if not character.isspace()][: length or 0]
+        compact = "".join(match[1][at] for at in places)
+        if len(compact) == length and compact.isascii() and _passes_mod_97(compact):
+            yield Found("bank", match.start(), match.start() + places[-1] + 1)
+    yield from (Found("bank", *match.span(1)) for match in _NAMED_BANK_NUMBER.finditer(text))
+    for match in _ACCOUNT_NUMBER.finditer(text):
+        if _near(_BANK_WORD, text, match.start(), 150):
+            yield Found("bank", *match.span(1))
+
+
+def _passes_mod_97(iban: str) -> bool:
+    return int("".join(str(int(character, 36)) for character in iban[4:] + iban[:4])) % 97 == 1
+
+
+def _secrets(text: str) -> Iterator[Found]:
+    yield from (Found("secret", *match.span()) for match in _KEYS.finditer(text))
+    yield from (Found("secret", *match.span(match.lastindex or 0)) for match in _CREDENTIALS.finditer(text))
+    for match in _NAMED_SECRET.finditer(text):
+        # "Password: swordfish" gives one. "My password is wrong" and "to reset your password: open the app" do not.
+        stands_alone = match[1].strip("\"' \t\n") in ":：=" and text[match.end() : match.end() + 1] != " "
+        if (stands_alone or not _PROSE.fullmatch(match[2])) and not _NO_SECRET.fullmatch(match[2]):
+            yield Found("secret", *match.span(2))
+
+
+def _sign_in_links(text: str) -> Iterator[Found]:
+    for url in _URL.finditer(text):
+        if _SIGNS_IN.search(url[0]):
+            yield from (Found("secret", *token.span()) for token in _LINK_TOKEN.finditer(text, *url.span(1)))
+
+
+def _codes(text: str, context: str) -> Iterator[Found]:
+    yield from (Found("code", *match.span(1)) for match in _CODE_LABEL.finditer(text))
+    if not (_ONE_TIME.search(text) or _ONE_TIME.search(context)):
+        return
+    for match in _CODE.finditer(text):
+        at, end = match.span()
+        on_its_own_line = text[at - 1 : at] in ("", "\n") and text[end : end + 1] in ("", "\n")
+        is_usual = re.fullmatch(r"(G-)?\d{3} ?\d{3}", match[0])
+        is_year = re.fullmatch(r"(19|20)\d\d", match[0])
+        is_near = _near(_ONE_TIME, text, at, 30 if is_year else _CODE_REACH)
+        if (on_its_own_line or is_usual or is_near) and not _is_reference(text, at):
+            yield Found("code", at, end)

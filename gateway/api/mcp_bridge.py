@@ -1,0 +1,79 @@
+"""MCP on standard input and output, passed on to a gateway's /mcp. It knows a URL and a key, and nothing else."""
+
+import logging
+from collections.abc import Awaitable, Callable
+from importlib.metadata import version
+from typing import Any, TypeVar
+from urllib.parse import urlsplit
+
+import httpx2
+from mcp import Client, MCPError, types
+from mcp.client.streamable_http import streamable_http_client
+from mcp.server import Server, ServerRequestContext
+from mcp.server.stdio import stdio_server
+
+from gateway.config.values import is_loopback
+
+T = TypeVar("T")
+
+_TIMEOUT = httpx2.Timeout(10, read=330, write=120)  # get_request may wait for 300 seconds.
+
+
+class Bridge:
+    def __init__(self, url: str, key: str) -> None:
+        self._url, self._key = url, key
+
+    async def run(self) -> None:
+        """Raises MCPError at the start if the gateway cannot be used. Later faults fail only their own call."""
+        logging.getLogger("mcp").setLevel(logging.CRITICAL)  # Each fault is reported once, in our own words.
+
+        async def introduction(client: Client) -> str | None:
+            return client.instructions
+
+        server = Server(
+            "signoff",
+            version=version("signoff"),
+            instructions=await self._ask(introduction),
+            on_list_tools=self._list_tools,
+            on_call_tool=self._call_tool,
+        )
+        async with stdio_server() as streams:
+            await server.run(*streams, server.create_initialization_options())
+
+    async def _list_tools(self, _: ServerRequestContext[Any], __: object) -> types.ListToolsResult:
+        return types.ListToolsResult(tools=(await self._ask(lambda client: client.list_tools())).tools)
+
+    async def _call_tool(self, _: ServerRequestContext[Any], call: types.CallToolRequestParams) -> types.CallToolResult:
+        done = await self._ask(lambda client: client.call_tool(call.name, call.arguments))
+        structured = {} if done.structured_content is None else {"structured_content": done.structured_content}
+        return types.CallToolResult(content=done.content, is_error=done.is_error, **structured)
+
+    async def _ask(self, question: Callable[[Client], Awaitable[T]]) -> T:
+        """On a connection of its own, so that the gateway may restart between two calls."""
+        http = httpx2.AsyncClient(
+            headers={"Authorization": f"Bearer {self._key}"},
+            timeout=_TIMEOUT,
+            trust_env=not is_loopback(urlsplit(self._url).hostname),
+            event_hooks={"response": [_raise_problem]},
+        )
+        try:
+            async with http, Client(streamable_http_client(self._url, http_client=http)) as client:
+                return await question(client)
+        except Exception as error:
+            cause = _innermost(error)
+            if isinstance(cause, MCPError):
+                raise cause from None
+            raise MCPError(
+                types.INTERNAL_ERROR, f"{self._url} cannot be used: {str(cause) or type(cause).__name__}"
+            ) from None
+
+
+async def _raise_problem(response: httpx2.Response) -> None:
+    """The SDK would drop the gateway's reason, such as that the key is revoked."""
+    if response.headers.get("content-type") == "application/problem+json":
+        await response.aread()
+        raise PermissionError(response.json()["detail"])
+
+
+def _innermost(error: BaseException) -> BaseException:
+    return _innermost(error.exceptions[0]) if isinstance(error, BaseExceptionGroup) else error

@@ -1,0 +1,82 @@
+"""`signoff workflows`."""
+
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from gateway.cli import common
+from gateway.cli.common import AsJson, ConfigPath
+
+if TYPE_CHECKING:
+    from gateway.core import Gateway
+
+workflows = common.group("See what workflows made of mail, and have them try again.")
+app = typer.Typer()
+app.add_typer(workflows, name="workflows")
+
+RequestId = Annotated[str, typer.Argument(metavar="ID", help="A workflow's request.")]
+
+
+@workflows.command("list")
+def list_workflows(config: ConfigPath = None, as_json: AsJson = False) -> None:
+    """List the workflows, with how many mails of each one's mailbox are waiting."""
+    from gateway.connections import mail_queue
+    from gateway.mailroom.workflows import consumer_of
+
+    headings = ("name", "mailbox", "action", "owner", "model", "waiting")
+    with common.open_store(config) as store, store.reading() as tx:
+        rows = [
+            (name, w.mailbox, w.action, w.owner, w.model.name, mail_queue.waiting(tx, consumer_of(w.mailbox)))
+            for name, w in tx.config.workflows.items()
+        ]
+    if as_json:
+        common.print_json({"workflows": [dict(zip(headings, row, strict=True)) for row in rows]})
+    else:
+        common.print_table(headings, rows)
+
+
+@workflows.command()
+def show(request_id: RequestId, config: ConfigPath = None, as_json: AsJson = False) -> None:
+    """Show the mail behind a request, as cleaned for the model, and the model's answer."""
+    found = common.with_gateway(config, lambda gateway: _work_behind(gateway, request_id))
+    if as_json:
+        common.print_json(found)
+        return
+    mail = found["mail"] or {"text": "(not stored)"}
+    rows = [(name, found[name]) for name in ("state", "detail") if found[name]]
+    rows += [(name, mail[name]) for name in ("withheld", "sender", "date", "subject") if name in mail]
+    common.print_table(("workflow", found["workflow"]), rows)
+    for title, text in (("The mail", mail.get("text")), ("The model's answer", found["answer"] or "(none is stored)")):
+        if text:
+            common.say(f"\n{title}:\n" + "\n".join(f"  | {line}" for line in text.split("\n")))
+
+
+async def _work_behind(gateway: "Gateway", request_id: str) -> dict[str, Any]:
+    from gateway.approvals import lifecycle
+    from gateway.mailroom import runs, sources
+    from gateway.mailroom.workflows import stored_mail
+    from gateway.refusals import Refusal
+    from gateway.store.workflow_tables import workflow_extractions
+
+    with gateway.store.reading() as tx:
+        run, request = runs.of_request(tx, request_id), lifecycle.find(tx, request_id)
+        kept = tx.row(workflow_extractions, run_id=run.id)
+        answer = tx.keyring.unseal(kept.sealed).decode() if kept else None
+    opened, mail = await stored_mail(gateway, run.id), None
+    if opened and isinstance(opened.content, Refusal):
+        mail = {"withheld": opened.content.detail}
+    elif opened:
+        mail = {"sender": opened.cleaned().sender} | sources.shown_of(opened.cleaned())
+    state = request.state_at(gateway.store.clock())
+    return {"workflow": run.workflow, "state": state, "detail": request.detail, "mail": mail, "answer": answer}
+
+
+@workflows.command()
+def retry(request_id: RequestId, config: ConfigPath = None) -> None:
+    """Work through the mail of a request in the manual queue again. The new request is always asked."""
+    from gateway.mailroom.workflows import try_again
+
+    request = common.with_gateway(config, lambda gateway: try_again(gateway, request_id, common.actor()))
+    if request.state == "manual":
+        common.fail(f"{request.id} takes its place, and is in the manual queue too: {request.detail}")
+    common.say(f"{request.id} takes its place, and is {request.state}")

@@ -1,0 +1,76 @@
+"""From a cleaned mail to a payload, by way of the model. The config has picked the action; the model only fills it."""
+
+import re
+from dataclasses import dataclass
+
+from gateway.approvals.intake import MAX_REASON
+from gateway.config.actions import Action
+from gateway.config.values import ConfigError
+from gateway.config.workflows import Workflow
+from gateway.core import Gateway
+from gateway.mailroom.cleaning import Cleaned
+from gateway.policy import payloads, registry
+from gateway.policy.payloads import InvalidPayload, Payload
+from inbound.extraction import form, model
+from inbound.extraction.form import ExtractionFailed
+from inbound.extraction.model import Endpoint, Task
+
+_REPLY = {"body": {"type": "string", "description": "Your reply to the sender, in plain text, in their language."}}
+
+
+@dataclass(frozen=True)
+class Draft:
+    payload: Payload | None = None  # Checked and whole, or nothing.
+    summary: str | None = None
+    fault: str | None = None
+    tally: str | None = None  # What the fault counts as in the measures: missing, denied or duplicate.
+    answer: str | None = None  # As the model wrote it.
+
+
+def blank_payload(workflow: Workflow, action: Action, mail: Cleaned | None) -> Payload:
+    """All that does not come from the model. So no text in a mail can choose a reply's recipient."""
+    if action.target != "mail":
+        return {}
+    subject = mail.subject if mail else ""
+    subject = subject if re.match("re:", subject, re.IGNORECASE) else f"Re: {subject}".strip()
+    to = [mail.sender] if mail and mail.sender else []
+    return {"mailbox": workflow.mailbox, "to": to, "subject": subject, "body": ""}
+
+
+async def draft(gateway: Gateway, workflow: Workflow, action: Action, mail: Cleaned) -> Draft:
+    """Raises ModelBusy, which may pass. Every other failure is the draft's fault."""
+    task, answer = _task(workflow, action), None
+    shown = {"from": f"{mail.name} <{mail.sender}>".strip(), "date": mail.date, "subject": mail.subject}
+    try:
+        settings = workflow.model
+        endpoint = Endpoint(settings.url, settings.name, settings.timeout, settings.key and settings.key.read())
+        answer = await model.ask(gateway.http, endpoint, task, shown | {"text": mail.text})
+        found = form.read(answer, task.fields)
+    except model.ModelBusy:
+        raise
+    except (ExtractionFailed, ConfigError) as error:
+        return Draft(fault=str(error), answer=answer)
+
+    summary = " ".join("".join(c if c.isprintable() else " " for c in found.summary[:MAX_REASON]).split()) or None
+    missing = [name for name in found.missing if name in task.required or name in found.values]
+    faults = [f"the model marked as missing: {', '.join(missing)}"] if missing else []
+    faults += [f"the model marked as ambiguous: {', '.join(found.ambiguous)}"] if found.ambiguous else []
+    faults += ["the mail is too long for the model to have seen all of it"] if mail.truncated else []
+    payload, tally = None, "missing" if missing else None
+    try:
+        payload, _ = payloads.checked(action, blank_payload(workflow, action, mail) | found.values)
+    except InvalidPayload as error:
+        faults += [f"{each.field} {each.message}" for each in error.problems if each.field not in missing]
+        is_missing = any(
+            each.missing or each.field in set(task.required) - set(found.values) for each in error.problems
+        )
+        tally = tally or ("missing" if is_missing else "denied")
+    return Draft(payload, summary, "; ".join(faults) or None, tally, answer)
+
+
+def _task(workflow: Workflow, action: Action) -> Task:
+    purpose = "\n\n".join(filter(None, [action.description, workflow.instructions]))
+    if action.target == "mail":
+        return Task(purpose, _REPLY, ["body"])
+    schema = registry.schema(action)
+    return Task(purpose, schema["properties"], schema["required"])

@@ -1,0 +1,100 @@
+"""Finds traces of a grant in a mail, however it was quoted, wrapped, encoded or attached.
+
+The search runs over the raw bytes and peels encodings off them without asking what the MIME structure declares, so
+it also sees into mail that no parser accepts.
+"""
+
+import binascii
+import html
+import re
+import unicodedata
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from urllib.parse import unquote, urlsplit
+
+from gateway.approvals import grants
+from gateway.config.server import Server
+from gateway.store.transaction import Transaction
+
+MOST_CANDIDATES = 2000  # Past it, the mail is hidden without looking them up.
+_DEEPEST = 3  # Base 64 inside base 64: a mail attached to an attached mail.
+# One regular expression holds the interpreter's lock until it ends, so a large mail is searched in windows.
+_WINDOW, _OVERLAP = 128 * 1024, 4096
+
+_NOTICE = re.compile(rb"(?im)^X-Signoff-Kind:")
+_GROUPS = "[0-9a-z]{4}(?:-[0-9a-z]{4}){3}"
+_CANDIDATE = re.compile(r"(?=-(?<=([0-9a-z]{4})-)([0-9a-z]{4})-([0-9a-z]{4})-([0-9a-z]{4}))")
+_RETYPED = re.compile(r"so[ -]?([0-9a-z]{4})[ -]?([0-9a-z]{4})[ -]?([0-9a-z]{4})[ -]?([0-9a-z]{4})(?![0-9a-z])")
+_CERTAIN = rf"\[so-(?![0-9-]{{19}}){_GROUPS}\]|x-signoff-kind:|imdyyw50x"  # The last starts every grant's token.
+_BETWEEN = re.compile(r"<[a-z/!][^<>]{0,2000}>")
+_FILLER = re.compile(r"[\s>|*\u00ad\u200b-\u200f\u202a-\u202e\u2060-\u206f\ufeff]+")
+_DASH = re.compile("[\u2010-\u2015\u2212\u30fc]")
+
+_ENCODED_WORD = re.compile(rb"=\?[^?\s]{1,40}\?([bBqQ])\?([^?]{0,2000})\?=\s*")
+_BASE64 = re.compile(rb"[A-Za-z0-9+/]{24,}+(?:[ \t]*\r?\n[> \t]*[A-Za-z0-9+/]++)*+")
+_NOT_BASE64 = b" \t\r\n>"
+_PRINTABLE = bytes(byte in b"\t\n\r" or 32 <= byte < 127 for byte in range(256))
+_SHORTEST_TEXT = b"\1" * 19
+
+
+@dataclass
+class Traces:
+    certain: bool = False
+    candidates: set[str] = field(default_factory=set)  # They have a code's form, as some order numbers do.
+
+
+def traces_in(server: Server, raw: bytes, *decoded: str) -> Traces:
+    """`decoded` is what a parser made of the mail, which covers charsets that hide ASCII. Run it in a thread."""
+    if _NOTICE.search(raw, 0, _WINDOW):
+        return Traces(certain=True)
+    certain, found = re.compile(f"{_CERTAIN}|{_links(server)}"), Traces()
+    for content in (raw, *(text.encode(errors="replace") for text in decoded)):
+        for at in range(0, len(content), _WINDOW):
+            for text in _readings(content[at : at + _WINDOW + _OVERLAP], _DEEPEST):
+                squeezed = _FILLER.sub("", text)
+                groups = _CANDIDATE.findall(squeezed) + _RETYPED.findall(text)
+                found.candidates.update("-".join(["SO", *each]) for each in groups)
+                if certain.search(squeezed) or len(found.candidates) > MOST_CANDIDATES:
+                    return Traces(certain=True)
+    return found
+
+
+def names_a_grant(tx: Transaction, candidates: set[str]) -> bool:
+    return any(grants.by_code(tx, code) for code in grants.codes_in(" ".join(candidates)))
+
+
+def _links(server: Server) -> str:
+    """Any link with a token into the gateway's pages. Link scanners may write / as _, and - as -2D."""
+    url = urlsplit(server.public_url or f"http://{server.http.host}:{server.http.port}")
+    base = re.escape((url.netloc + url.path).lower()).replace("/", "[/_]").replace(r"\-", "-(?:2d)?")
+    return rf"(?://|__){base}[/_][\w/.?=#-]{{0,200}}?[\w-]{{32}}"
+
+
+def _readings(content: bytes, depth: int) -> Iterator[str]:
+    content = _ENCODED_WORD.sub(_decoded_word, content.replace(b"\0", b""))  # Without NULs, UTF-16 is ASCII.
+    # Base 64 ends in "=", which is also how quoted-printable joins lines, so both readings are searched.
+    for reading in {content, binascii.a2b_qp(content)}:
+        text = unquote(unquote(html.unescape(re.sub(r"&#0*+\d{8,}", "", reading.decode(errors="ignore")))))
+        text = _DASH.sub("-", unicodedata.normalize("NFKC", text)).lower()
+        yield from {text, _BETWEEN.sub("", text)}
+    if depth:
+        yield from (text for inner in _unwrapped(content) for text in _readings(inner, depth - 1))
+
+
+def _decoded_word(word: re.Match[bytes]) -> bytes:
+    if word[1] in b"qQ":
+        return binascii.a2b_qp(word[2], header=True)
+    return binascii.a2b_base64(_padded(re.sub(rb"[^A-Za-z0-9+/]", b"", word[2]))).replace(b"\0", b"")
+
+
+def _padded(run: bytes) -> bytes:
+    return run + b"A" * (-len(run) % 4)
+
+
+def _unwrapped(content: bytes) -> Iterator[bytes]:
+    """What the runs of base 64 hold, if it is text. A run may be cut anywhere, so each alignment is tried."""
+    runs = [run.translate(None, _NOT_BASE64) for run in _BASE64.findall(content)]
+    for skipped in range(4):
+        inner = binascii.a2b_base64(b"".join(_padded(run[skipped:]) for run in runs)).replace(b"\0", b"")
+        if _SHORTEST_TEXT in inner.translate(_PRINTABLE):
+            yield inner

@@ -1,0 +1,107 @@
+"""The one door from a mailbox to tools, sources and workflows: a mail is hidden, withheld, or cleaned."""
+
+import asyncio
+import hashlib
+import logging
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
+
+from gateway.config.server import Server
+from gateway.core import Gateway
+from gateway.mailroom import cleaning, hiding, scanning
+from gateway.mailroom.cleaning import Cleaned
+from gateway.policy.case import Requester
+from gateway.refusals import Denied, NotFound, Refusal, Unavailable
+from inbound.mime import headers, parts, screening
+from inbound.mime.screening import Screened, Unreadable
+from inbound.replies.kinds import Kind, kind_by_parts, kind_of
+from inbound.sources.interface import MailboxUnavailable, Reader, TooLarge
+
+log = logging.getLogger(__name__)
+
+# Its own threads, so that large mails wait for each other and not in front of other work.
+_PARSERS = ThreadPoolExecutor(2, "mailroom")
+
+
+@dataclass(frozen=True)
+class Opened:
+    digest: str
+    mail: Screened | None  # None if even its header cannot be read.
+    content: Cleaned | Refusal  # Or why it is withheld.
+    kind: Kind = Kind.REPLY  # Which here stands for any mail that a person wrote.
+
+    def cleaned(self) -> Cleaned:
+        if isinstance(self.content, Refusal):
+            raise self.content
+        return self.content
+
+
+class NoSuchMessage(NotFound):
+    def __init__(self, hidden: bool = False) -> None:
+        super().__init__("message", "the mailbox has no such message; take a message_id from list_messages")
+        self.hidden = hidden  # Never told to the caller.
+
+
+def reader_for(gateway: Gateway, requester: Requester, mailbox: str) -> Reader:
+    """A mailbox that is not the requester's looks like one that does not exist."""
+    known = gateway.config.mailboxes.get(mailbox)
+    if known is None or known.tenant != requester.tenant or mailbox not in requester.mailboxes:
+        raise Denied("mailbox", "no mailbox of this name is open to this requester")
+    if (reader := gateway.readers.of(mailbox)) is None:
+        raise Denied("mailbox", "this mailbox can only send: it has no `read` in the config")
+    return reader
+
+
+def unreachable(mailbox: str, error: MailboxUnavailable) -> Unavailable:
+    log.warning("the mailbox %s cannot be read: %s", mailbox, error)  # The cause may name a host or a path.
+    return Unavailable("mailbox-unavailable", "the mailbox cannot be read just now; try again")
+
+
+def unopened(name: str, cause: str) -> Opened:
+    return Opened(hashlib.sha256(name.encode()).hexdigest(), None, Denied("unreadable", cause))
+
+
+async def fetch(gateway: Gateway, reader: Reader, mailbox: str, message_id: str) -> Opened:
+    try:
+        raw = await reader.fetch(message_id)
+    except TooLarge as error:
+        return unopened(message_id, str(error))
+    except MailboxUnavailable as error:
+        raise unreachable(mailbox, error) from None
+    if raw is None or (opened := await open_mail(gateway, raw)) is None:
+        raise NoSuchMessage(hidden=raw is not None)
+    return opened
+
+
+async def open_mail(gateway: Gateway, raw: bytes) -> Opened | None:
+    """None if it holds a grant."""
+    config = gateway.config
+    opened, traces = await asyncio.get_running_loop().run_in_executor(_PARSERS, _parsed, config.server, raw)
+    if traces.certain or (traces.candidates and await gateway.store.read(hiding.names_a_grant, traces.candidates)):
+        return None
+    try:
+        found = config.mailroom.clamd and await scanning.objection(config.mailroom.clamd, raw)
+    except scanning.ScannerDown as error:
+        log.warning("mail is quarantined until the virus scanner is back: %s", error)
+        return replace(opened, content=Unavailable("quarantine", f"the mail is quarantined: {error}"))
+    if found:
+        return replace(opened, content=Denied("quarantine", f"the mail is quarantined: clamd found {found}"))
+    return opened
+
+
+def _parsed(server: Server, raw: bytes) -> tuple[Opened, hiding.Traces]:
+    digest, mail, kind = hashlib.sha256(raw).hexdigest(), None, Kind.REPLY
+    try:
+        mail = screening.screen(screening.saved(raw))
+        kind = kind_of(mail)
+        contents = parts.contents(mail)
+        kind = kind_by_parts(mail, contents) if kind == Kind.REPLY else kind
+        text = contents.text
+    except Unreadable as error:
+        withheld = Denied("unreadable", f"the mail cannot be read: {error}")
+        return Opened(digest, mail, withheld, kind), hiding.traces_in(server, raw)
+    lines = [headers.subject(mail), headers.display_name(mail), *(each.name for each in contents.attachments)]
+    cleaned = cleaning.cleaned(mail, text, contents.attachments)
+    # The cleaned text is searched too: dropping invisible characters may join the pieces of a code.
+    decoded = {"\n".join([*lines, cleaned.subject, cleaned.name]), text, contents.plain, cleaned.text}
+    return Opened(digest, mail, cleaned, kind), hiding.traces_in(server, raw, *decoded)

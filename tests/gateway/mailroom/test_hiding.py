@@ -1,0 +1,110 @@
+import base64
+import quopri
+import textwrap
+from urllib.parse import quote
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from gateway.mailroom import opening
+from gateway.rehearsal.phone import reply_to
+from tests.support import configs
+from tests.support.inboxes import Inbox, Mcp, mail
+
+
+@pytest.fixture
+def inbox(desk):
+    return Inbox(desk)
+
+
+@pytest.fixture
+def ask(desk, inbox):
+    return desk.ask(desk.start().propose())
+
+
+def is_hidden(desk, raw):
+    return desk.call(opening.open_mail, desk.gateway, raw) is None
+
+
+def part(kind, encoding, body):
+    return f"From: a@acme.example\nContent-Type: {kind}\nContent-Transfer-Encoding: {encoding}\n\n".encode() + body
+
+
+def word(text):
+    return f"=?utf-8?b?{base64.b64encode(text.encode()).decode()}?="
+
+
+CARRIERS = {
+    "subject": lambda secret: mail(Subject=f"Fwd: {secret}"),
+    "encoded words": lambda secret: f"Subject: {word(secret[:7])}\n {word(secret[7:])}\n\nHi".encode(),
+    "name": lambda secret: mail(From=f'"{secret}" <a@acme.example>'),
+    "file name": lambda secret: mail(attachments=[(f"é {secret}", b"")]),
+    "body": lambda secret: mail(f"See {secret}."),
+    "past the cap": lambda secret: mail("Filler here.\n" * 30_000 + secret),
+    "quoted and wrapped": lambda secret: mail("\n".join(f"> > {line}" for line in textwrap.wrap(secret, 9))),
+    "plain part alone": lambda secret: mail(secret, "<p>Nothing</p>"),
+    "hidden html": lambda secret: mail(html=f"<p hidden>{secret[:6]}<wbr><b>{secret[6:]}</b></p>"),
+    "entities": lambda secret: mail(html="<a href='" + "".join(f"&#{ord(c)};" for c in secret) + "'>here</a>"),
+    "zero width": lambda secret: mail("\u2063".join(secret)),
+    "full width": lambda secret: mail("".join(chr(ord(c) + 0xFEE0) for c in secret)),
+    "link scanner": lambda secret: mail(f"https://safe.example/?url={quote(secret, safe='')}&data=1"),
+    "quoted-printable": lambda secret: part(
+        "text/csv", "quoted-printable", quopri.encodestring(f"{'é' * 11} {secret}".encode())
+    ),
+    "utf-16": lambda secret: part("text/plain; charset=utf-16", "base64", base64.encodebytes(secret.encode("utf-16"))),
+    "attachment": lambda secret: mail(attachments=[("note.msg", secret.encode("utf-16"))]),
+    "attached mail": lambda secret: mail(attachments=[("a.eml", mail(attachments=[("a.txt", secret.encode())]))]),
+    "unreadable mail": lambda secret: b"From: a@acme.example\r\n" + mail(secret),
+}
+
+
+def test_a_code_or_link_hides_its_mail_however_it_travels(desk, ask):
+    secrets = [ask.code, ask.code.lower(), ask.code[3:], ask.link, ask.link.rpartition("/")[2]]
+    secrets.append("https://signoff.example/console/sign-in/" + "Zk3x9QpL" * 5)
+    shown = [
+        (name, secret) for name, carry in CARRIERS.items() for secret in secrets if not is_hidden(desk, carry(secret))
+    ]
+    assert shown == []
+    assert is_hidden(desk, mail(f"The code is {ask.code.replace('-', ' ')}."))
+
+
+def test_what_only_looks_like_a_grant_is_shown(desk, ask):
+    alike = ["SO-2027-0001-0002-0003", "also-they-were-very-near", "6f1e2d3c-aaaa-bbbb-cccc-0123456789ab"]
+    alike += ["approvals@signoff.example", "https://shop.example/a/" + "Zk3x9QpL" * 5]
+    assert [(name, text) for name, carry in CARRIERS.items() for text in alike if is_hidden(desk, carry(text))] == []
+    assert not is_hidden(desk, mail(Subject="Order [SO-2027-0001-0002-0003]"))
+
+
+def test_wherever_a_code_falls_in_an_attachment(desk, ask):
+    @settings(max_examples=25)
+    @given(st.integers(95_000, 103_000), st.integers(30, 80))
+    def check(offset, width):
+        encoded = base64.b64encode(b"\xff" * offset + ask.code.encode() + b"\xff" * 20_000)
+        lines = b"\n".join(encoded[at : at + width] for at in range(0, len(encoded), width))
+        assert is_hidden(desk, part("application/pdf", "base64", lines))
+
+    check()
+
+
+def test_hidden_mail_looks_like_none_to_every_tool(desk, inbox, ask):
+    desk.answer(ask, "Maybe?")
+    for raw in (ask.raw, reply_to(ask, "Approve"), desk.notices(kind="clarify")[-1].raw):
+        inbox.add(raw)
+    mcp = Mcp(desk.client("helpdesk"))
+    assert mcp("list_messages", mailbox="support") | {"untrusted": ""} == {
+        "untrusted": "",
+        "messages": [],
+        "more": False,
+    }
+
+    def refusals(message_id):
+        source = {"mailbox": "support", "message_id": message_id}
+        return [
+            mcp.refusal("get_message", **source),
+            mcp.refusal("list_messages", mailbox="support", before=message_id),
+            mcp.refusal("propose_action", action="send-reply", payload=configs.mail_payload(), source=source),
+        ]
+
+    entries = desk.call(desk.gateway.readers.of("support").newest, 10)
+    assert [refusals(entry.id) for entry in entries] == [refusals("absent")] * 3
