@@ -21,7 +21,7 @@ _COMMANDS = {
     "partly-sent": [_SHOW],
     "fail-open": ["report", "resume --action {action}"],
     "demoted": ["report", "mode set {action} auto-within-limits"],
-    "recovered": ["requests list --queue --action {action}", "resume"],
+    "recovered": ["requests list --queue --action {action}", "reinstate", "resume"],
 }
 _WITH_WAYS = {"weak-proof", "page-only", "edit-refused", "link-ended", "unclear", "unreadable", "unverified", "passkey"}
 _TOOK_EFFECT = {"approved", "counted", "rejected", "edited", "reviewed"}
@@ -38,6 +38,7 @@ class Contents:
     footer: list[str]
     view: Presentation | None = None  # All of the version, in a mail that asks.
     detail: str | None = None  # Foreign.
+    detail_label: str | None = None
     commands: list[str] = field(default_factory=list)
     about: list[tuple[str, str, bool]] = field(default_factory=list)  # Label, text, and whether that is foreign.
 
@@ -68,7 +69,7 @@ def _invitation(letter: Letter, summary: Summary, subject: str, words: Catalogue
         "next-role": letter.facts.get("next_role"),
         "stands-in": stands_in_for,
     }
-    name = visible_line(stands_in_for or "")
+    name = names([stands_in_for or ""], words)
     sentences = [words(f"intro.{key}", name=name) for key, applies in intros.items() if applies]
     ways = ways_of(letter, subject, words, "proposal" in view.cut)
     return Contents(view.headline, "plain", sentences, ways, _footer(letter, words, ways), view)
@@ -93,7 +94,8 @@ def _news(letter: Letter, subject: str, words: Catalogue) -> Contents:
         sentences.append(words("footer.last"))
     ways = ways_of(letter, subject, words) if letter.kind == "ask" or topic in _WITH_WAYS else None
     footer, tone = _footer(letter, words, ways), "plain" if letter.kind == "ask" else news.tone
-    return Contents(news.title, tone, sentences, ways, footer, None, news.detail, _commands(letter), about)
+    label = words("label.your-words") if facts.get("text") else None
+    return Contents(news.title, tone, sentences, ways, footer, None, news.detail, label, _commands(letter), about)
 
 
 def _can_be_stopped(letter: Letter, summary: Summary) -> bool:

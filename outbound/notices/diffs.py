@@ -14,6 +14,8 @@ from typing import Literal, NamedTuple
 
 CONTEXT_LINES = 1
 _MOST_PAIRS = 2500
+_LONGEST_FOR_DETAIL = 60_000  # Characters of both texts. Past it: no difflib, and whole lines only.
+_MOST_LINES_BY_WORD = 40
 # A mark of `visible` stays whole. Scripts without spaces are compared by character.
 _WORD = re.compile(r"\[[^\[\]]{1,20}\]|[^\W\u2e80-\uffff]+|\s+|.")
 
@@ -32,11 +34,13 @@ class Line(NamedTuple):
 
 def diff(old: str, new: str) -> list[Line]:
     """Changed lines with a little context. One `skipped` line stands for each run of others."""
-    stretches = _stretches(old.split("\n") if old else [], new.split("\n") if new else [])
+    in_detail = len(old) + len(new) <= _LONGEST_FOR_DETAIL
+    stretches = _stretches(old.split("\n") if old else [], new.split("\n") if new else [], in_detail)
     lines: list[Line] = []
     for index, (changed, before, after) in enumerate(stretches):
         if changed:
-            lines += _changed(before, after)
+            by_word = in_detail and len(before) == len(after) <= _MOST_LINES_BY_WORD
+            lines += _by_word(before, after) if by_word else _whole("removed", before) + _whole("added", after)
             continue
         head = CONTEXT_LINES if index > 0 else 0
         tail = len(after) - (CONTEXT_LINES if index < len(stretches) - 1 else 0)
@@ -51,12 +55,10 @@ def _whole(kind: Kind, texts: list[str]) -> list[Line]:
     return [Line(kind, [(text, False)]) for text in texts]
 
 
-def _changed(old: list[str], new: list[str]) -> list[Line]:
-    if len(old) != len(new):
-        return _whole("removed", old) + _whole("added", new)
+def _by_word(old: list[str], new: list[str]) -> list[Line]:
     removed, added = [], []
     for before, after in zip(old, new, strict=True):
-        stretches = _stretches(_WORD.findall(before), _WORD.findall(after))
+        stretches = _stretches(_WORD.findall(before), _WORD.findall(after), True)
         shared = sum(len("".join(words)) for changed, words, _ in stretches if not changed)
         if shared * 3 <= len(after):  # Emphasis would only be noise.
             stretches = [(False, [before], [after])]
@@ -65,13 +67,13 @@ def _changed(old: list[str], new: list[str]) -> list[Line]:
     return removed + added
 
 
-def _stretches(old: list[str], new: list[str]) -> list[Stretch]:
+def _stretches(old: list[str], new: list[str], in_detail: bool) -> list[Stretch]:
     found: list[Stretch] = []
     at_old = at_new = 0
     for i, j in _anchors(old, new):
-        found += [*_between(old[at_old:i], new[at_new:j]), (False, [old[i]], [new[j]])]
+        found += [*_between(old[at_old:i], new[at_new:j], in_detail), (False, [old[i]], [new[j]])]
         at_old, at_new = i + 1, j + 1
-    found += _between(old[at_old:], new[at_new:])
+    found += _between(old[at_old:], new[at_new:], in_detail)
     filled = (stretch for stretch in found if stretch[1] or stretch[2])
     runs = [(changed, list(run)) for changed, run in groupby(filled, key=lambda stretch: stretch[0])]
     return [(changed, [x for s in run for x in s[1]], [x for s in run for x in s[2]]) for changed, run in runs]
@@ -95,12 +97,12 @@ def _anchors(old: list[str], new: list[str]) -> list[tuple[int, int]]:
     return run[::-1]
 
 
-def _between(old: list[str], new: list[str]) -> Iterator[Stretch]:
+def _between(old: list[str], new: list[str], in_detail: bool) -> Iterator[Stretch]:
     head = _shared(old, new)
     tail = _shared(old[head:][::-1], new[head:][::-1])
     before, after = old[head : len(old) - tail], new[head : len(new) - tail]
     yield False, old[:head], new[:head]
-    if 1 < len(before) * len(after) <= _MOST_PAIRS:
+    if in_detail and 1 < len(before) * len(after) <= _MOST_PAIRS:
         for tag, i, i_end, j, j_end in SequenceMatcher(None, before, after, autojunk=False).get_opcodes():
             yield tag != "equal", before[i:i_end], after[j:j_end]
     else:

@@ -39,7 +39,8 @@ def told(
     detail = facts.get("text") or facts.get("detail") or (None if has_own_words else cause)
     if summary and topic in _OWN_STATUS:
         detail = detail or summary.detail
-    if summary and topic not in _NO_STATUS:
+    goes_without_saying = kind == "clarify" and summary and summary.state == "pending" and summary.is_current
+    if summary and topic not in _NO_STATUS and not goes_without_saying:
         sentences.append(status(summary, words))
     tone: Tone = "good" if topic in _GOOD else "plain" if topic in _PLAIN else "danger" if topic in _DANGER else "warn"
     return Told(words(f"{key}.title", **values), list(filter(None, sentences)), tone, _brief(detail))
@@ -48,12 +49,11 @@ def told(
 def status(summary: Summary, words: Catalogue) -> str:
     """Where the request stands now."""
     target, state = summary.content["target"], summary.state
-    is_current = summary.version == summary.latest_version
-    sentences = [] if is_current else [words("status.newer", version=summary.latest_version)]
-    if state == "pending" and is_current and summary.approved_by and summary.quorum > 1:
+    sentences = [] if summary.is_current else [words("status.newer", version=summary.latest_version)]
+    if state == "pending" and summary.is_current and summary.approved_by and summary.quorum > 1:
         count = {"count": len(summary.approved_by), "quorum": summary.quorum}
         sentences.append(words("status.quorum", **count, names=names(summary.approved_by, words)))
-    elif state == "approved" and is_current:
+    elif state == "approved" and summary.is_current:
         sentences.append(words(f"status.next.{_next_step(summary)}"))
     elif state in ("succeeded", "drafted"):
         sentences.append(words(f"status.{state}.{'mail' if target == 'mail' else 'other'}"))

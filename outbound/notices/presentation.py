@@ -14,6 +14,7 @@ from outbound.notices.summary import Reader, Summary
 from outbound.notices.visible import visible_line
 
 _MOST_NAMES = 6
+_AROUND_A_NOTE = 400
 _LONGEST_DETAIL_IN_MAIL = 300
 _RULES_WITH_NO_DETAIL = {"high-risk", "no-limits", "irreversible", "once-asked"}
 
@@ -62,7 +63,8 @@ def present(summary: Summary, reader: Reader, review: bool = False, mail_bytes: 
     rest = Room(None if mail_bytes is None else max(mail_bytes - ROOM_FOR_PROPOSAL + (first.left or 0), 0))
     warnings = [_note(reason, words, rest) for reason in summary.warnings]
     # In the lower modes everything is asked, so the limits are not why.
-    limits = [_note(reason, words, rest) for reason in summary.outside_limits if summary.mode == "auto-within-limits"]
+    outside = summary.outside_limits if summary.mode == "auto-within-limits" else []
+    limits = [_note(reason, words, rest) for reason in outside if rest.holds(_AROUND_A_NOTE)]
     descriptions = {
         name: visible_line(text) for name, text in summary.field_descriptions.items() if rest.holds(8 * len(text))
     }
@@ -76,7 +78,7 @@ def present(summary: Summary, reader: Reader, review: bool = False, mail_bytes: 
         "legend.defused": first.has_defused or last.has_defused,
     }
     edited = "changes.edited" if summary.edited_by else "changes.revised"
-    title = words(edited, name=visible_line(summary.edited_by or ""), previous=summary.version - 1)
+    title = words(edited, name=names([summary.edited_by or ""], words), previous=summary.version - 1)
     return Presentation(
         headline=headline(summary, words, review),
         effect=words("effect.review") if review else _effect(summary, words),
@@ -139,7 +141,7 @@ def _facts(summary: Summary, reader: Reader, words: Catalogue, review: bool) -> 
     is_mail = content["target"] == "mail"
     requester = words(f"requester.{summary.requester_kind}", name=summary.requester)
     if summary.acts_for:
-        requester = words("requester.acts-for", requester=requester, person=summary.acts_for)
+        requester = words("requester.acts-for", requester=requester, person=names([summary.acts_for], words))
     undo = words("undo.by", action=summary.undo) if summary.undo else None if is_mail else words("undo.none")
     quorum = words("quorum.needed", quorum=summary.quorum)
     if summary.approved_by:
@@ -154,7 +156,7 @@ def _facts(summary: Summary, reader: Reader, words: Catalogue, review: bool) -> 
         "quorum": quorum if summary.quorum > 1 and not review else None,
         "expires": words.time(summary.expires_at, reader.timezone),
     }
-    return [Fact(words(f"label.{key}"), visible_line(text, 600)) for key, text in facts.items() if text]
+    return [Fact(words(f"label.{key}"), visible_line(text, 400)) for key, text in facts.items() if text]
 
 
 def _note(reason: dict[str, str], words: Catalogue, room: Room) -> Note:

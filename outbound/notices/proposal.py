@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
 from outbound.notices.catalogue import Catalogue, catalogue_of
-from outbound.notices.quoting import Room
+from outbound.notices.quoting import Full, Gauge, Room
 
-ROOM_FOR_PROPOSAL = 44_000
+ROOM_FOR_PROPOSAL = 42_000
 """Bytes, over both parts of the mail. With the gateway's own text and base 64 on top, that is under Gmail's 102 KB."""
 
 _AROUND_A_MARK = 210
@@ -66,10 +66,11 @@ class Proposal:
 
 def fits_in_mail(content: dict[str, Any], reason: str | None) -> bool:
     """Whether the mail can show all of it. If not, only the page approves."""
-    if content["target"] == "mail" and len(content["payload"]["body"]) > ROOM_FOR_PROPOSAL // 2:
+    room = Gauge(ROOM_FOR_PROPOSAL)
+    try:
+        proposal = proposal_of(content, reason, [], catalogue_of("en"), room)
+    except Full:
         return False
-    room = Room(ROOM_FOR_PROPOSAL)
-    proposal = proposal_of(content, reason, [], catalogue_of("en"), room)
     return not (room.has_cut or (proposal.mail and proposal.mail.attachments))
 
 

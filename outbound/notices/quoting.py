@@ -11,6 +11,7 @@ GUTTER = "| "
 _HTML_GUTTER = f'<i class="gutter">{GUTTER}</i>'
 # Mail apps make links of whatever looks like an address within one text node.
 _LINKABLE = re.compile(r"(?<=\w)(?:\.(?=[^\W\d]{2})|:(?=//))")
+_IN_A_PATH = re.compile(r"(?<=\w)/(?=\w)")
 _BYTES_AROUND_A_VALUE = 60
 
 
@@ -19,7 +20,7 @@ def plain_quote(shown: str) -> str:
 
 
 def html_inline(shown: str) -> Markup:
-    return Markup(_LINKABLE.sub(r"<span>\g<0></span>", str(marked(shown))))
+    return Markup(_IN_A_PATH.sub("/<wbr>", _LINKABLE.sub(r"<span>\g<0></span>", str(marked(shown)))))
 
 
 def html_quote(shown: str) -> Markup:
@@ -52,8 +53,8 @@ class Room:
 
     def show(self, text: str, keeping: int = 0) -> str:
         """All of the text, or its start and an ellipsis. `keeping` bytes are left for what follows it."""
-        # A flood of one character is cheap once counted, but is not worth reading to its end.
-        length = len(text) if self.left is None else min(len(text), self.left)
+        # A character stands in both parts. A flood takes less once counted, but is not worth reading to its end.
+        length = len(text) if self.left is None else min(len(text), self.left // 2)
         while True:
             is_whole = length == len(text)
             kept = text if is_whole else text[:length] + "…"
@@ -69,4 +70,20 @@ class Room:
         self.has_cut |= not is_whole
         self.has_revealed |= spelled != kept
         self.has_defused |= shown != spelled
+        return shown
+
+
+class Full(Exception):
+    pass
+
+
+class Gauge(Room):
+    """Counts as a room does, but stops where that would cut: it runs while the store's other writers wait."""
+
+    def show(self, text: str, keeping: int = 0) -> str:
+        most = (self.left or 0) // 2
+        if len(text) > most or len(spelled := revealed(text)) > most:
+            raise Full
+        if not self.holds(weight(shown := defused(spelled)) + _BYTES_AROUND_A_VALUE):
+            raise Full
         return shown

@@ -45,6 +45,7 @@ def label_of(summary: Summary) -> str:
 def _about(summary: Summary, words: Catalogue) -> str:
     # Cut again once spelled out, which can make it ten times as long.
     label = visible_line(visible_line(label_of(summary), _LONGEST_LABEL), _LONGEST_LABEL + 1)
-    label = " ".join(_QUOTES.sub("'", label).split())
+    # A mail app that copied "=?" into its reply's subject would make an encoded word of it, which may hold anything.
+    label = " ".join(_QUOTES.sub("'", label).replace("=?", "= ?").split())
     action: str = summary.content["action"]
     return words("subject.about", action=action, label=label) if label else action

@@ -58,6 +58,10 @@ class Summary:
     approved_by: list[str] = field(default_factory=list)  # Those whose approval of this version counts.
     field_descriptions: dict[str, str] = field(default_factory=dict)
 
+    @property
+    def is_current(self) -> bool:
+        return self.version == self.latest_version
+
 
 @dataclass(frozen=True)
 class Letter:

@@ -3,7 +3,6 @@
 import functools
 import re
 import unicodedata
-from itertools import groupby
 
 from markupsafe import Markup, escape
 
@@ -19,8 +18,9 @@ _DRAWS_NOTHING = re.compile(
     "[\u034f\u115f\u1160\u17b4\u17b5\u180b-\u180f\u2800\u3164\ufe00-\ufe0f\uffa0\ufffc"
     "\U00016fe4\U0001d159\U000e0100-\U000e01ef]"
 )
-# Over the text's classes. A selector or joiner inside an emoji is seen as that emoji, and no script piles up five marks.
+# Over the text's classes. A selector or joiner inside an emoji is seen as that emoji; four marks serve any letter.
 _TO_SPELL_OUT = re.compile(r"e(?:v?je)*v?|m{1,4}(m*)|([ujv]+)")
+_REPEATS = re.compile(r"(.)\1+")
 _BLANKS = re.compile(r"\s{5,}")
 _SPACES = re.compile(rf"[^\S\n]{{{MOST_SPACES + 1},}}")
 _MARKS = re.compile(r"\[(?:(?:U\+[0-9A-F]{4,6}|[↵␣])(?: ×[0-9]+)?|[-:：aAoO])\]")
@@ -64,8 +64,8 @@ def _class_of(character: str) -> str:
 
 
 def _spelled(characters: str) -> str:
-    runs = ((character, len(list(run))) for character, run in groupby(characters))
-    return "".join(f"[U+{ord(character):04X}{f' ×{count}' if count > 1 else ''}]" for character, count in runs)
+    counted = _REPEATS.sub(lambda run: f"[U+{ord(run[1]):04X} ×{len(run[0])}]", characters)
+    return counted.translate({ord(character): f"[U+{ord(character):04X}]" for character in set(characters)})
 
 
 def _counted(blanks: re.Match[str]) -> str:

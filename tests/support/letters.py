@@ -4,8 +4,9 @@ python -m tests.support.letters FOLDER [NAME ...]   writes NAME-light.png and NA
 """
 
 import sys
-from dataclasses import replace
+from dataclasses import fields, replace
 from pathlib import Path
+from types import UnionType
 
 from outbound.notices.rendering import render
 from outbound.notices.summary import Letter, Offer, Reader, Summary
@@ -37,7 +38,7 @@ def refund_content(before=None, **changes):
 
 
 def summary(content=None, **changes):
-    unset = "previous original acts_for edited_by reason description consequences undo undoes detail".split()
+    unset = [field.name for field in fields(Summary) if isinstance(field.type, UnionType)]
     usual = Summary(
         **dict.fromkeys(unset),
         request_id="req_01k5x8r2m4c7v9b3n6q0w1e2t4",
