@@ -1,20 +1,37 @@
 PYTHON ?= python3
 BIN := .venv/bin
+PYTEST := $(BIN)/pytest --numprocesses auto
+KILLS ?= 200
+SEED ?= 1
 
-.PHONY: install demo test lint bench
+.PHONY: install demo test test-postgres test-kills test-model lint bench
 
 install: .venv/installed
 
 .venv/installed: pyproject.toml constraints.txt
+	@$(PYTHON) -c 'import sys; sys.exit("Signoff needs Python 3.11 or later: make PYTHON=..." * (sys.version_info < (3, 11)) or 0)'
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	$(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt --editable '.[dev]'
 	touch $@
 
 demo: install
 	$(BIN)/signoff demo
 
+# A test whose server or browser is not installed is skipped, with the reason.
 test: install
-	$(BIN)/pytest --numprocesses auto
+	$(PYTEST)
+
+# The same tests on a PostgreSQL of their own. The kill test covers both databases in `test`.
+test-postgres: install
+	$(BIN)/python -m tests.support.postgres $(PYTEST) --ignore tests/faults/test_kills.py
+
+test-kills: install
+	SIGNOFF_TEST_KILLS=$(KILLS) SIGNOFF_TEST_SEED=$(SEED) $(BIN)/pytest --numprocesses 2 -raP tests/faults/test_kills.py
+
+# Needs llama-server on PATH, and downloads a small model.
+test-model: install
+	$(BIN)/pip install --quiet --constraint constraints.txt gguf huggingface_hub numpy
+	$(BIN)/pytest tests/real_model/check_workflow.py
 
 lint: install
 	$(BIN)/ruff check .

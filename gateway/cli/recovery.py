@@ -62,13 +62,12 @@ def _next_steps(tx: "Transaction") -> str:
     from gateway.operations import suspension
     from gateway.store import tables
 
-    manual, unknown = (len(tx.rows(tables.requests, state=state)) for state in ("manual", "unknown"))
+    held = sum(len(tx.rows(tables.requests, state=state)) for state in ("manual", "unknown"))
     return (
         "Execution is paused, every grant is void, and no action runs unasked. Next:\n"
-        f"  signoff requests list --state manual   {manual} held; each may have run or been cancelled since\n"
-        f"  signoff requests list --state unknown  {unknown} may have run\n"
-        f"  signoff reinstate                      {len(suspension.waiting(tx))} key(s) and passkey(s) suspended\n"
-        "  signoff mode show                      lower again what was lowered after the backup\n"
+        f"  signoff requests list --queue  {held} held; each may have run or been cancelled since\n"
+        f"  signoff reinstate              {len(suspension.waiting(tx))} key(s) and passkey(s) suspended\n"
+        "  signoff mode show              lower again what was lowered after the backup\n"
         "  signoff resume"
     )
 

@@ -1,8 +1,13 @@
-"""A real PostgreSQL of the test's own, on loopback, which the test may crash."""
+"""A real PostgreSQL of the test's own, on loopback, which the test may crash.
 
+`python -m tests.support.postgres COMMAND...` runs the command with one in SIGNOFF_TEST_POSTGRES.
+"""
+
+import contextlib
 import os
 import shutil
 import subprocess
+import sys
 import tempfile
 from pathlib import Path
 
@@ -19,7 +24,8 @@ class Postgres:
         self.folder, self.port = Path(tempfile.mkdtemp(prefix="postgres-")), free_port()
         if self._user:
             shutil.chown(self.folder, self._user)
-        self.url = f"postgresql://signoff@127.0.0.1:{self.port}/postgres"
+        self.server = f"postgresql://signoff@127.0.0.1:{self.port}"
+        self.url = f"{self.server}/postgres"
         self._run(self._initdb, "--auth=trust", "--username=signoff", "--encoding=UTF8", "--locale=C", "--no-sync")
         self.start()
 
@@ -29,7 +35,7 @@ class Postgres:
 
     def start(self):
         # What it has written outlives its own crash in the kernel's cache, so fsync would add nothing here.
-        options = f"-h 127.0.0.1 -p {self.port} -k {self.folder} -c fsync=off"
+        options = f"-h 127.0.0.1 -p {self.port} -k {self.folder} -c fsync=off -c max_connections=300"
         self._run(self._control, "start", "--wait", "--log", self.folder / "log", "--options", options)
 
     def crash(self, check=True):
@@ -38,3 +44,8 @@ class Postgres:
     def close(self):
         self.crash(check=False)
         shutil.rmtree(self.folder, ignore_errors=True)
+
+
+if __name__ == "__main__":
+    with contextlib.closing(Postgres()) as postgres:
+        sys.exit(subprocess.call(sys.argv[1:], env=os.environ | {"SIGNOFF_TEST_POSTGRES": postgres.server}))

@@ -123,7 +123,7 @@ def test_at_a_terminal_it_asks_and_asks_again(tmp_path):
     )
     process = subprocess.Popen(command, start_new_session=True, **streams)
     os.close(theirs)
-    with open(ours, "r+b", 0) as terminal:
+    with os.fdopen(ours, "r+b", 0) as terminal:
         for question, answer in conversation:
             shown = b""
             while not (question.encode() in shown and shown.endswith(b": ")):
