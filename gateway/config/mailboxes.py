@@ -97,6 +97,14 @@ class Send(Connection):
     file_sent: bool | None = None  # Else yes, unless the provider is known to do it.
     fields: MaileraFields | None = None
 
+    @property
+    def field_names(self) -> dict[str, str]:
+        return (self.fields or MaileraFields()).model_dump(exclude_none=True)
+
+    def cannot_send(self, payload: Mapping[str, object]) -> list[str]:
+        """The keys of a mail payload that this way has no place for."""
+        return sorted(payload.keys() - {"mailbox", *self.field_names}) if self.mailera else []
+
 
 class Read(Connection):
     WAYS = {
@@ -126,8 +134,7 @@ class Read(Connection):
     def accounts(self, address: str) -> set[str]:
         """The names by which two entries can be seen to read the same mail."""
         if self.maildir:
-            path = self.maildir.resolve()
-            return {str(path), str(path / f".{self.sent or 'Sent'}")}
+            return {str(path.resolve()) for path in (self.maildir, self.maildir / f".{self.sent or 'Sent'}")}
         user = (self.user or self.graph or self.mailera or address).lower()
         host = urlsplit(self.imap or "").hostname
         return {user if "@" in user else f"{user} at {'loopback' if is_loopback(host) else host or self.way}"}

@@ -16,6 +16,7 @@ from gateway.connections import providers
 from gateway.connections.accounts import Account
 from gateway.connections.tokens import Tokens
 from gateway.store.store import Store
+from inbound.mime.screening import MAX_MESSAGE_BYTES
 from outbound.targets.calling import retry_after
 
 if TYPE_CHECKING:
@@ -121,7 +122,8 @@ def mailera_tools(table: Connection) -> Callable[[], AbstractAsyncContextManager
         http = httpx2.AsyncClient(
             headers=headers, timeout=CALL_SECONDS, verify=tls, trust_env=proxied, event_hooks=hooks
         )
-        async with http, Client(streamable_http_client(url, http_client=http), validate_tool_results=False) as client:
+        transport = streamable_http_client(url, http_client=http, max_sse_event_size=2 * MAX_MESSAGE_BYTES)
+        async with http, Client(transport, validate_tool_results=False) as client:
             yield client
 
     return connect

@@ -70,7 +70,10 @@ class Follower:
             try:
                 cursor = await self.take_in()
                 arrived.set()
-                await self.reader.wait(_LOOK_EVERY_SECONDS, cursor)
+                if self.folder == "inbox":
+                    await self.reader.wait(_LOOK_EVERY_SECONDS, cursor)
+                else:
+                    await asyncio.sleep(_LOOK_EVERY_SECONDS)
                 failures = 0
             except MailboxUnavailable as error:
                 log.warning("%s cannot read its mailbox: %s", self.consumer, error)
@@ -84,7 +87,7 @@ class Follower:
         entries, cursor = await self.reader.changes(known.cursor if known else None, self.folder)
         if known:
             until = known.passed_over_until
-            new = [entry for entry in entries if not (entry.again and entry.received_at <= until)]
+            new = [entry for entry in entries if not (entry.again and 0 < entry.received_at <= until)]
         else:
             start = store.clock() - self.look_back
             new = [entry for entry in entries if self.look_back and entry.received_at > start]

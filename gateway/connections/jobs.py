@@ -11,18 +11,13 @@ CONSUMER = "approvals"
 _LOOK_BACK_SECONDS = 14 * 86400
 
 
-def replies_follower(gateway: Gateway) -> Follower | None:
+async def read_replies(gateway: Gateway) -> None:
     async def handle(entry: Entry, raw: bytes) -> None:
         await handler.handle(gateway, raw, None)
 
-    reader = gateway.readers.of_approvals()
-    return reader and Follower(gateway, CONSUMER, reader, "inbox", handle, _LOOK_BACK_SECONDS)
-
-
-async def read_replies(gateway: Gateway) -> None:
     read = gateway.config.approvals.read
-    if read and not read.listen and (follower := replies_follower(gateway)):
-        await follower.run()
+    if read and not read.listen and (reader := gateway.readers.of_approvals()):
+        await Follower(gateway, CONSUMER, reader, "inbox", handle, _LOOK_BACK_SECONDS).run()
 
 
 JOBS: list[Job] = [Job("approvals mailbox", "inbound", 2, read_replies)]

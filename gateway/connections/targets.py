@@ -7,7 +7,6 @@ from functools import cached_property
 
 import httpx
 
-from gateway.config.mailboxes import MaileraFields
 from gateway.config.root import Config
 from gateway.config.values import ConfigError, SecretSource
 from gateway.connections import accounts, apis, providers
@@ -48,8 +47,7 @@ class _Outlet:
     def target(self) -> Target:
         send = self._send.table
         if send.mailera:
-            names = (send.fields or MaileraFields()).model_dump(exclude_none=True)
-            return MaileraTarget(apis.mailera(self._http, send), send.mailera, names)
+            return MaileraTarget(apis.mailera(self._http, send), send.mailera, send.field_names)
         if isinstance(transport := self.transport, GraphMailbox):
             return GraphTarget(transport)
         sent = self._folder("Sent")

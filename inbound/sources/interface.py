@@ -21,7 +21,7 @@ class TooLarge(Exception):
 @dataclass(frozen=True)
 class Entry:
     id: str  # Opaque, and never another mail's.
-    received_at: float
+    received_at: float  # 0 if the mailbox does not say.
     again: bool = False  # It may have been in the folder before the cursor, under this id or another.
 
 

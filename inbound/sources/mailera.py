@@ -31,7 +31,6 @@ _ARGUMENTS = {
     "page": ("page",),
 }
 _PAGE = 50
-_MOST_REMEMBERED = 1000
 _LONGEST_CALL_SECONDS = 120
 _ID = re.compile(r"[\w@=+:-][\w@=+:.-]{0,255}", re.ASCII)
 
@@ -79,7 +78,7 @@ class MaileraReader(Reader):
         new = [Entry(entry.id, entry.received_at, cursor is not None) for entry in listed if entry.id not in known]
         if known and len(new) == len(listed) > 0:
             log.warning("Mailera lists none of the mail that it listed before; any that it leaves out is not seen")
-        return new[::-1], prefix + json.dumps([entry.id for entry in listed[:_MOST_REMEMBERED]])
+        return new[::-1], prefix + json.dumps([entry.id for entry in listed])
 
     async def wait(self, seconds: float, cursor: str | None = None) -> None:
         await asyncio.sleep(min(seconds, self._poll))

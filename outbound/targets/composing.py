@@ -2,12 +2,9 @@
 
 import base64
 import binascii
-import email.policy
 import re
 import secrets
-from email.charset import Charset
 from email.header import Header
-from email.message import EmailMessage
 from email.utils import formataddr, formatdate
 from typing import Any
 from urllib.parse import quote
@@ -15,31 +12,15 @@ from urllib.parse import quote
 from outbound.targets.interface import Order
 
 EXECUTION_HEADER = "X-Signoff-Execution"
-_SEVEN_BIT = email.policy.SMTP.clone(cte_type="7bit", refold_source="none")
 _MESSAGE_ID = re.compile(r"<[!-;=?-~]{1,900}>")
 _NAME_CHARACTERS_PER_LINE = 20
 
 
-def new_message() -> EmailMessage:
-    return EmailMessage(_SEVEN_BIT)
-
-
-def set_header(message: EmailMessage, name: str, *words: str) -> None:
-    """Exactly these ASCII words. The standard library would encode a long id, which breaks threading."""
-    if words:
-        message.set_raw(name, "\r\n ".join(words))
-
-
-def set_subject(message: EmailMessage, subject: str) -> None:
-    set_header(message, "Subject", _subject(subject))
-
-
 def _subject(subject: str) -> str:
     """So that it reads back as given, even when it looks like an encoded word itself."""
-    is_plain = subject.isascii() and "=?" not in subject and subject.split(" ") == subject.split()
-    if is_plain and len(subject) < 900:
+    if subject.isascii() and "=?" not in subject and subject.split(" ") == subject.split():
         return subject
-    return Header(subject, Charset("us-ascii" if is_plain else "utf-8"), header_name="Subject").encode(linesep="\r\n")
+    return Header(subject, "utf-8", header_name="Subject").encode(linesep="\r\n")
 
 
 def message_id(order: Order) -> str:

@@ -6,6 +6,7 @@ import grp
 import os
 import pwd
 import shutil
+import signal
 import socket
 import subprocess
 import tempfile
@@ -62,6 +63,23 @@ service imap-login {{
 }}
 """
 
+_OAUTH = """
+introspection_mode = post
+introspection_url = {url}
+username_attribute = email
+active_attribute = active
+active_value = true
+"""
+
+_OAUTH_PASSDB = """
+auth_mechanisms = plain xoauth2
+passdb {{
+  driver = oauth2
+  mechanisms = xoauth2
+  args = {folder}/oauth2.conf
+}}
+"""
+
 SPECIAL_USE = r"""
 namespace inbox {
   inbox = yes
@@ -80,7 +98,7 @@ namespace inbox {
 class Dovecot:
     """`more` is config text. `port` offers STARTTLS, and `tls_port` is imaps; `ca` vouches for both as localhost."""
 
-    def __init__(self, more=SPECIAL_USE):
+    def __init__(self, more=SPECIAL_USE, introspection_url=None):
         self._program, self.process = program("dovecot"), None
         # Dovecot keeps no mail as root, and pytest's folders are closed to other users.
         owner = pwd.getpwnam("nobody" if os.getuid() == 0 else getpass.getuser())
@@ -93,22 +111,34 @@ class Dovecot:
         self.port, self.tls_port = free_port(), free_port()
         self.ca, key = write_certificate(self.folder)
         (self.folder / "passwd").write_text(f"all:{{PLAIN}}{PASSWORD}\n")
+        if introspection_url:
+            (self.folder / "oauth2.conf").write_text(_OAUTH.format(url=introspection_url))
+            more += _OAUTH_PASSDB.format(folder=self.folder)
         names = {"user": owner.pw_name, "group": grp.getgrgid(self.gid).gr_name, "certificate": self.ca, "key": key}
         (self.folder / "dovecot.conf").write_text(_CONFIG.format(**vars(self), **names, more=more))
         self.start()
 
     def start(self):
-        self.process = subprocess.Popen([self._program, "-F", "-c", self.folder / "dovecot.conf"])
+        self.process = subprocess.Popen(
+            [self._program, "-F", "-c", self.folder / "dovecot.conf"], start_new_session=True
+        )
         until(self._listens, "Dovecot")
 
     def _listens(self):
         assert self.process.poll() is None, "Dovecot did not start"
+        return self._accepts()
+
+    def _accepts(self):
         with socket.socket() as probe:
             return probe.connect_ex(("127.0.0.1", self.port)) == 0
 
     def stop(self):
-        self.process.terminate()
+        """With its children, which would otherwise serve their clients for another half minute."""
+        if self.process.poll() is None:
+            os.killpg(self.process.pid, signal.SIGKILL)
         self.process.wait()
+        until(lambda: not self._accepts(), "Dovecot's end")
+        (self.folder / "run" / "master.pid").unlink(missing_ok=True)
 
     def close(self):
         self.stop()
