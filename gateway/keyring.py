@@ -5,6 +5,7 @@ import hashlib
 import hmac
 import json
 import os
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -17,6 +18,8 @@ from gateway.config.values import ConfigError
 
 MIN_SECRET_LENGTH = 32
 _NONCE_BYTES = 12
+# itsdangerous ignores the two spare bits that end a signature, and stray characters in it.
+_ONE_SPELLING = re.compile(r"[\w.-]+\.[\w-]{42}[AEIMQUYcgkosw048]", re.ASCII)
 
 canonical = json.JSONEncoder(sort_keys=True, separators=(",", ":"), allow_nan=False).encode
 """The one spelling of a value that hashes and signatures are taken over."""
@@ -63,6 +66,8 @@ class Keyring:
 
     def read_token(self, purpose: str, token: str) -> Any:
         """The value, or None unless this keyring signed it for this purpose."""
+        if not _ONE_SPELLING.fullmatch(token):
+            return None
         try:
             return self._serializer(purpose).loads(token)
         except BadData:

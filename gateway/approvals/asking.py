@@ -54,24 +54,44 @@ def ask_next_role(tx: Transaction, request: Request, version: Version) -> int:
 
 def undeliverable(tx: Transaction, grant: Grant, cause: str) -> None:
     """The approval mail did not arrive. The grant stays, so that a forged bounce cannot take anyone's say away."""
-    request = lifecycle.load(tx, grant.request_id or "")
-    if (request.state, request.version, grant.state) != (State.PENDING, grant.version, "live"):
-        return
-    if request.action not in tx.config.actions:
-        return
-    tx.update(tables.notices, {"request_id": request.id, "grant_id": grant.id, "kind": "ask"}, state="failed")
-    tx.audit("notice.undeliverable", lifecycle.SYSTEM, request, person=grant.person, cause=cause)
+    if request := _waiting_for(tx, grant):
+        tx.update(tables.notices, {"request_id": request.id, "grant_id": grant.id, "kind": "ask"}, state="failed")
+        tx.audit("notice.undeliverable", lifecycle.SYSTEM, request, person=grant.person, cause=cause)
+        _keep_within_reach(tx, request, f"the approval mail did not reach {grant.address}: {cause}")
+
+
+def link_ended(tx: Transaction, grant: Grant) -> None:
+    """Where a reply cannot approve, the link was this person's only way."""
+    if request := _waiting_for(tx, grant):
+        _keep_within_reach(tx, request, f"the link of {grant.address} has ended, and a reply cannot approve this")
+
+
+def _waiting_for(tx: Transaction, grant: Grant) -> Request | None:
+    if grant.purpose != "ask" or grant.request_id is None:
+        return None
+    request = lifecycle.load(tx, grant.request_id)
+    waits = (request.state, request.version, grant.state) == (State.PENDING, grant.version, "live")
+    return request if waits and request.action in tx.config.actions else None
+
+
+def _keep_within_reach(tx: Transaction, request: Request, cause: str) -> None:
     version, quorum = lifecycle.current(tx, request), tx.config.actions[request.action].quorum
-    if _still_reached(tx, request) < quorum:
+    if _still_reached(tx, request, version) < quorum:
         ask_substitutes(tx, request, version)
         ask_next_role(tx, request, version)
-    if _still_reached(tx, request) < quorum:
-        lifecycle.hold(tx, request, f"the approval mail did not reach {grant.address}: {cause}")
+    if _still_reached(tx, request, version) < quorum:
+        lifecycle.hold(tx, request, cause)
 
 
-def _still_reached(tx: Transaction, request: Request) -> int:
+def _still_reached(tx: Transaction, request: Request, version: Version) -> int:
     failed = {row.grant_id for row in tx.rows(tables.notices, request_id=request.id, kind="ask", state="failed")}
-    held = [grant for grant in _standing(tx, request) if grant.state == "spent" or grant.id not in failed]
+
+    def can_answer(grant: Grant) -> bool:
+        if grant.id in failed or grant.person not in tx.config.people:
+            return False
+        return not grant.link_ended or "reply" in eligibility.usable_proofs(tx, version, grant.person)
+
+    held = [grant for grant in _standing(tx, request) if grant.state == "spent" or can_answer(grant)]
     return _reach([(grant.person, grant.seat) for grant in held])
 
 

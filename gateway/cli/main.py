@@ -24,6 +24,7 @@ from gateway.cli import (
     requests,
     serving,
     setup,
+    workflows,
 )
 from gateway.cli.common import REFUSED, WRONG_CALL, ConfigPath, fail
 from gateway.cli.demo import command as demo
@@ -35,7 +36,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-for module in (demo, init, doctor, oauth, enrol, passkeys, mcp, explain, report, drill, console, recovery):
+for module in (demo, init, doctor, oauth, enrol, passkeys, mcp, workflows, explain, report, drill, console, recovery):
     app.add_typer(module.app)
 app.command()(setup.check)
 app.command()(serving.serve)

@@ -16,6 +16,11 @@ def mailbox(case: Case) -> str | None:
     return next((name for name in named if name not in case.requester.mailboxes), None)
 
 
+def unsendable(case: Case) -> str | None:
+    sending = case.config.mailboxes.get(case.payload["mailbox"]) if case.action.target == "mail" else None
+    return ", ".join(sending.send.cannot_send(case.payload)) if sending else None
+
+
 def approvals_address(case: Case) -> str | None:
     """A mailbox that could write to the gateway could answer for a person who shares its domain or address."""
     local, _, domain = case.config.approvals.address.partition("@")

@@ -44,6 +44,7 @@ ESCALATIONS = (
 RULES = (
     Rule("requester-role",    DENY,   permissions.requester_role,    "{} has no role that may request this action"),
     Rule("mailbox",           DENY,   permissions.mailbox,           "the mailbox {} is not open to this requester"),
+    Rule("unsendable",        DENY,   permissions.unsendable,        "this mailbox's provider cannot send: {}"),
     Rule("approvals-address", DENY,   permissions.approvals_address, "{} is the gateway's own address"),
     Rule("field-limits",      DENY,   permissions.field_limits,      "a value is past the action's limit: {}"),
     Rule("fault",             MANUAL, lambda case: case.fault,       "{}"),

@@ -20,7 +20,9 @@ from tests.support.receiver import Receiver
 def shop(desk):
     with contextlib.closing(Receiver()) as receiver:
         desk.config["actions"]["refund"] = refund_action(url=f"{receiver.url}/refund", risk="medium", quorum=1)
-        desk.world.target = lambda *which: Targets(desk.gateway.config, lambda: desk.gateway.http).target(*which)
+        desk.world.target = lambda *which: Targets(desk.gateway.config, lambda: desk.gateway.http, desk.store).target(
+            *which
+        )
         yield receiver
 
 

@@ -17,6 +17,8 @@ SOURCE = Source("support", "1", "digest", JANE, True, [JANE, "ken@customer.examp
 def case(name, action_changes, payload_changes, **more):
     document = configs.document("sqlite:///unused.db")
     document["actions"][name] |= action_changes
+    document["mailboxes"]["basic"] = {"address": "basic@acme.example", "send": {"mailera": "box", "key": "env:KEY"}}
+    document["agents"]["helpdesk"]["mailboxes"].append("basic")
     config = parse(document, Path())
     payload = (configs.mail_payload if name == "send-reply" else configs.refund_payload)(**payload_changes)
     return Case(config, config.actions[name], requester_of(config, "agent:helpdesk"), payload, NOW, **more)
@@ -50,6 +52,7 @@ INSIDE = [
 OUTSIDE = [
     ("deny", "requester-role", mail(action={"requesters": ["other"]})),
     ("deny", "mailbox", mail(mailbox="payroll")),
+    ("deny", "unsendable", mail(mailbox="basic", bcc=[JANE])),
     ("deny", "approvals-address", mail(bcc=["Approvals+x@signoff.example"])),
     ("deny", "field-limits", refund(amount="5000.01")),
     ("manual", "fault", replace(mail(), fault="no state")),
