@@ -19,7 +19,7 @@ _COMMANDS = {
     "failed": [_SHOW, "doctor"],
     "delayed": [_SHOW, "doctor"],
     "partly-sent": [_SHOW],
-    "fail-open": ["report", "resume --action {action}"],
+    "fail-open": ["findings list", 'findings resolve FINDING --reason "..."', "resume --action {action}"],
     "demoted": ["report", "mode set {action} auto-within-limits"],
     "recovered": ["requests list --queue --action {action}", "reinstate", "resume"],
 }

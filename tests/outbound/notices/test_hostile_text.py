@@ -124,10 +124,7 @@ def crowded(content):
         version=2,
         previous=content | {"payload": content["payload"] | {"body": "違\n" * 3000, "order": "違\n" * 3000}},
         original=dict.fromkeys(("name", "subject", "date", "text"), "<元>\n" * 20_000),
-        warnings=[
-            reasons.pop(rule.name) | {"detail": "card"} if "{}" not in rule.sentence else reasons.pop(rule.name)
-            for rule in ESCALATIONS
-        ],
+        warnings=[reasons.pop(rule.name) for rule in ESCALATIONS],
         outside_limits=list(reasons.values()),
         mode="auto-within-limits",
         quorum=50,
