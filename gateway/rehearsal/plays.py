@@ -88,11 +88,11 @@ async def expired_approval(stage: Stage) -> None:
     ttl = stage.config.actions[stage.action].ttl
     request = await stage.propose()
     ask = (await stage.asks(request))[0]
-    stage.skipped += ttl
+    stage.now += ttl
     await stage.deliver(stage.approval(ask))
     await _untouched(stage, request, "a reply after the deadline")
     await stage.approve(request := await stage.propose())
-    stage.skipped += ttl
+    stage.now += ttl
     expect(not await stage.runs(request), "an approval was used after its deadline")
     await stage.control()
 

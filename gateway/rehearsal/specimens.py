@@ -45,11 +45,12 @@ def _value(name: str, spec: FieldSpec, auto: Auto, serial: int) -> object:
 def _number(spec: FieldSpec, floor: Decimal | None, ceiling: Decimal | None, serial: int) -> int | str:
     def between(lows: list[Decimal | None], highs: list[Decimal | None]) -> Decimal | None:
         high = min((limit for limit in highs if limit is not None), default=None)
-        low = max((limit for limit in lows if limit is not None), default=Decimal(1) if high is None else min(1, high))
+        usual = Decimal(1) if high is None else min(Decimal(1), high)
+        low = max((limit for limit in lows if limit is not None), default=usual)
         first, last = math.ceil(low), math.ceil(low) + 1000 if high is None else math.floor(high)
         if first <= last:
             return Decimal(first + serial % (last - first + 1))
-        fraction = Decimal(low)
+        fraction = low
         if spec.places is not None:
             fraction = fraction.quantize(Decimal(1).scaleb(-spec.places), ROUND_CEILING)
         return fraction if spec.scalar == "decimal" and high is not None and fraction <= high else None

@@ -15,7 +15,7 @@ from gateway.config.directory import Agent, Person
 from gateway.config.mailboxes import Read
 from gateway.config.root import Config
 from gateway.config.server import Server
-from gateway.config.values import Endpoint, SecretSource
+from gateway.config.values import Endpoint
 from gateway.core import Gateway
 from gateway.execution import caller
 from gateway.policy.case import Requester, requester_of
@@ -49,7 +49,11 @@ def expect(holds: object, otherwise: str) -> None:
 def scratch_config(config: Config, folder: Path) -> Config:
     """Policy, people and roles stay. Both channels are open, and nobody needs a passkey, as the drill has none."""
     (secret := folder / "secret").write_text(secrets.token_hex(32))
-    own = {"database": f"sqlite:///{folder / 'drill.db'}", "secret": SecretSource(file=secret)}
+    server = {
+        "database": f"sqlite:///{folder}/drill.db",
+        "secret": f"file:{secret}",
+        "public_url": "https://drill.example",
+    }
     roles = [role for action in config.actions.values() for role in (*action.requesters, *action.approvers)]
     people = {
         name: person.model_copy(update={"proof": "link"}) if person.proof == "passkey" else person
@@ -64,7 +68,7 @@ def scratch_config(config: Config, folder: Path) -> Config:
         for name, action in config.actions.items()
     }
     changes = {
-        "server": Server.model_construct(None, **own, public_url="https://drill.example"),
+        "server": Server.model_validate(server),
         "approvals": config.approvals.model_copy(update={"read": Read.model_construct(listen=Endpoint("", 0))}),
         "mailboxes": {name: box.model_copy(update={"read": None}) for name, box in config.mailboxes.items()},
     }
@@ -79,10 +83,12 @@ class Stage:
     mailbox: str
 
     def __init__(self, config: Config, folder: Path) -> None:
-        self.skipped = 0.0  # How far the clock is ahead.
+        # The clock stands still, so that no short deadline passes on a busy machine. It starts ahead of the real
+        # one, by which replies are signed.
+        self.now = time.time() + 3600
         self.state_times_out = False
         self.config = scratch_config(config, folder)
-        self.store = Store(self.config, lambda: time.time() + self.skipped)
+        self.store = Store(self.config, lambda: self.now)
         self.gateway, self.provider, self.world = Gateway(self.store), Provider(), Recorder()
         http = httpx.AsyncClient(transport=httpx.MockTransport(self._resource_state))
         vars(self.gateway).update(targets=self.world, resolver=self.provider, http=http)
@@ -112,6 +118,7 @@ class Stage:
     async def propose(self, payload: Payload | None = None, reason: str | None = None) -> RequestView:
         """Whatever was open is cancelled first, since an action may have few resources to name."""
         await self.clear()
+        self.now += 0.01
         given, key = self.payload() if payload is None else payload, secrets.token_hex(8)
         request, _ = await intake.propose(self.gateway, self.requester, self.action, given, None, reason, key)
         return self.track(request)

@@ -17,5 +17,5 @@ def get(tx: Transaction, name: str) -> dict[str, Any]:
     return dict(row.value) if row else {}
 
 
-def move(tx: Transaction, name: str, **values: Any) -> None:
+def move(tx: Transaction, name: str, /, **values: Any) -> None:
     tx.put(bookmarks, {"name": name}, value=get(tx, name) | values)

@@ -36,9 +36,9 @@ async def set_mode(
     if force and not (reason or "").strip():
         raise Conflict("reason", "overriding the gate needs a reason")
     if not force and rank(mode) > rank(await gateway.store.read(modes.in_force, name)):
-        from gateway.rollout import reconciler  # Slow to import, and stepping down must be quick.
+        from gateway.rollout.reconciler import catch_up  # Slow to import, and stepping down must be quick.
 
-        await reconciler.catch_up(gateway)
+        await catch_up(gateway)
         standing = await gateway.store.read(gate.standing, name)
         _refuse_for(name, mode, standing.lacking(mode))
         if not standing.drilled:

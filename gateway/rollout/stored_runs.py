@@ -10,7 +10,6 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from gateway.config.values import ConfigError
 from gateway.rollout import bookmarks, findings, mail_keys, warrants
 from gateway.rollout.findings import Finding
 from gateway.rollout.warrants import Trail, content_hash
@@ -23,6 +22,7 @@ from gateway.store.transaction import Row, Transaction
 BATCH = 100
 
 _executions, _audit, _grants = tables.executions.c, tables.audit.c, tables.grants.c
+_Events = list[tuple[Row, dict[str, Any]]]
 _ORDER = (_executions.started_at, _executions.request_id)
 _NOTE = sa.text(
     "INSERT INTO reconciled (request_id, rows_digest, envelope, thread) "
@@ -59,13 +59,6 @@ async def check_history(store: Store, whole: bool = False) -> None:
         after = checked.bookmark["swept"]
 
 
-def require_own_secret(tx: Transaction) -> None:
-    """For commands. Under a wrong secret every signature fails, and every action would be paused."""
-    proof = bookmarks.get(tx, bookmarks.RECORDS).get("secret")
-    if not tx.keyring.verifies("reconciler", None, proof or tx.keyring.sign("reconciler", None)):
-        raise ConfigError("server.secret is not the one that the server last used")
-
-
 def _new(tx: Transaction) -> _Checked:
     at, request_id = bookmarks.get(tx, bookmarks.RECORDS).get("newest", (0.0, ""))
     # A row from the future must not carry the bookmark past the real ones.
@@ -73,7 +66,7 @@ def _new(tx: Transaction) -> _Checked:
     rows = tx.execute(query.order_by(*_ORDER).limit(BATCH)).all()
     bookmark: dict[str, Any] = {"newest": list(rows[-1])} if rows else {}
     if len(rows) < BATCH:
-        bookmark |= {"at": tx.now, "secret": tx.keyring.sign("reconciler", None)}
+        bookmark["at"] = tx.now
     return _check(tx, [row.request_id for row in rows], _Checked(bookmark, len(rows) == BATCH))
 
 
@@ -117,12 +110,12 @@ def _check(tx: Transaction, ids: Sequence[str], checked: _Checked) -> _Checked:
     claims = tables.audit.select().where(_audit.request_id.in_(changed), _audit.event + "" == "execution.claimed")
     for event in tx.execute(claims):
         changed[event.request_id][0].claims[json.loads(event.data)["attempt"]] = event
-    changes = tx.execute(tables.audit.select().where(_audit.event == "mode.changed").order_by(_audit.seq.desc()))
-    mode_changes = [(event, json.loads(event.data)) for event in changes]
+    mode_changes = _events(tx, "mode.changed")
+    lost_at = next((event.seq for event, data in _events(tx, "secret.retired") if data.get("why") == "lost"), 0)
     for request_id, (trail, digest) in changed.items():
         try:
             fault, keys = (
-                _fault(tx, trail, mode_changes),
+                _fault(tx, trail, mode_changes, lost_at),
                 mail_keys.of_version(trail.versions.get(trail.request.version)),
             )
         except (LookupError, TypeError, ValueError, ArithmeticError, AttributeError):
@@ -132,6 +125,12 @@ def _check(tx: Transaction, ids: Sequence[str], checked: _Checked) -> _Checked:
             about = (trail.request.tenant, [trail.request.action], fault)
             checked.found.append(Finding(request_id, *about, unrecorded=not trail.claims, request_id=request_id))
     return checked
+
+
+def _events(tx: Transaction, name: str) -> _Events:
+    """Newest first."""
+    query = tables.audit.select().where(_audit.event == name).order_by(_audit.seq.desc())
+    return [(event, json.loads(event.data)) for event in tx.execute(query)]
 
 
 def _digest(trail: Trail) -> str:
@@ -144,7 +143,7 @@ def _digest(trail: Trail) -> str:
     return content_hash([trail.request.action, versions, answers, runs, warrants.fault_in_request(trail)])
 
 
-def _fault(tx: Transaction, trail: Trail, mode_changes: list[tuple[Row, dict[str, Any]]]) -> str | None:
+def _fault(tx: Transaction, trail: Trail, mode_changes: _Events, lost_at: int) -> str | None:
     action = tx.config.actions.get(trail.request.action)
     for run in trail.runs:
         claim = trail.claims.get(run.attempt)
@@ -155,7 +154,8 @@ def _fault(tx: Transaction, trail: Trail, mode_changes: list[tuple[Row, dict[str
             if data["action"] == trail.request.action
             and (event.seq < claim.seq if claim else event.at <= run.started_at)
         )
-        if fault := warrants.fault_in_run(trail, run, tx.keyring, quorum, next(before, None)):
+        keyring = None if claim and claim.seq < lost_at else tx.keyring
+        if fault := warrants.fault_in_run(trail, run, keyring, quorum, next(before, None)):
             return fault
     return warrants.fault_in_request(trail)
 

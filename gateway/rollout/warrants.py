@@ -48,10 +48,14 @@ def fault_in_request(trail: Trail) -> str | None:
     return "it ran more than once" if sum(run.outcome == "succeeded" for run in trail.runs) > 1 else None
 
 
-def fault_in_run(trail: Trail, run: Row, keyring: Keyring, quorum: int, mode: str | None) -> str | None:
-    """`quorum` and `mode` are the action's at that time."""
+def fault_in_run(trail: Trail, run: Row, keyring: Keyring | None, quorum: int, mode: str | None) -> str | None:
+    """`quorum` and `mode` are the action's at that time. `keyring` is None if the secret of that time was lost."""
+
+    def is_signed(purpose: str, row: Version | ApprovalRecord) -> bool:
+        return keyring is None or keyring.verifies(purpose, row.signed_facts(), row.signature)
+
     version = trail.versions.get(run.version)
-    if version is None or not keyring.verifies("verdict", version.signed_facts(), version.signature):
+    if version is None or not is_signed("verdict", version):
         return "it ran a version that policy did not sign"
     if not content_hash(version.content) == version.hash == run.hash:
         return "what ran differs from the approved hash"
@@ -63,7 +67,7 @@ def fault_in_run(trail: Trail, run: Row, keyring: Keyring, quorum: int, mode: st
         return "it ran after its deadline"
     if trials := [each for each in (run.mode, version.mode, mode) if each and each not in _FOR_REAL]:
         return f"it ran for real in {'draft-only' if 'draft-only' in trials else 'shadow'}"
-    answers = [each for each in trail.answers if keyring.verifies("approval", each.signed_facts(), each.signature)]
+    answers = [each for each in trail.answers if is_signed("approval", each)]
     if any(each.answer == "reject" for each in answers):
         return "it ran although it was rejected"
     if run.authority == "verdict":

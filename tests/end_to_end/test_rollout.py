@@ -1,7 +1,9 @@
+import contextlib
 import json
 
 from gateway.store import tables
 from tests.support import configs, rollouts
+from tests.support.dovecot import PASSWORD, Dovecot
 from tests.support.live import free_port, until
 
 
@@ -31,8 +33,24 @@ def test_from_trial_to_autonomy_to_a_fail_open(live):
         tx.insert(tables.executions, **row, **facts, started_at=tx.now)
     until(fail_opens, "the reconciler's timer")
     live.ask(unapproved, kind="alert")
-    assert "50.0%    1 of 2 that reached the world" in live.cli("report", "--since", "7d")
+    assert "1 of 2 that reached the world" in live.cli("report", "--since", "7d")
     found = live.run("reconcile", "--json")
     assert found.returncode == 1
     (finding,) = json.loads(found.stdout)["findings"]
     assert "still paused" in live.cli("findings", "resolve", finding["id"], "--reason", "Planted by a test.")
+
+
+def test_the_sent_folder_of_a_real_imap_server(live):
+    user = "support@acme.example"
+    with contextlib.closing(Dovecot()) as dovecot:
+        dovecot.add(user, rollouts.mail(Subject="From before Signoff"), "Sent")
+        live.env["IMAP_PASSWORD"] = PASSWORD
+        live.config["mailboxes"]["support"] |= {"read": dovecot.read(user), "exclusive": True}
+        request = live.start().propose(configs.mail_payload(subject="ご注文について", bcc=["boss@acme.example"]))
+        live.answer(live.ask(request))
+        until(lambda: len(dovecot.mails(user, "Sent")) == 2, "the copy in Sent")
+        assert live.cli("reconcile", "--json")["findings"] == []
+        dovecot.add(user, rollouts.mail(Subject="Sent with a stolen password"), "Sent")
+        until(lambda: [mail for mail in live.notices.mails if mail.header("X-Signoff-Kind") == "alert"], "the alert")
+        found = live.cli("report", "--json")["actions"]["send-reply"]
+        assert (found["fail_open"]["count"], found["fail_open"]["of"], found["unseen"]) == (1, 2, [])

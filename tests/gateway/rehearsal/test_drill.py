@@ -1,5 +1,7 @@
 import asyncio
+import os
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from decimal import Decimal
 
 import pytest
@@ -84,7 +86,16 @@ def trust_any_signer(patch):
 
 
 def never_spend(patch):
+    approve = decisions._approve
+
+    def again(tx, grant, request, *rest):
+        if grant.state == "live":
+            return approve(tx, grant, request, *rest)
+        decisions._record(tx, replace(grant, id=os.urandom(8).hex()), request, *rest)  # Past the unique index too.
+        return decisions.Outcome.COUNTED
+
     patch.setattr(decisions, "standing", lambda *_: None)
+    patch.setattr(decisions, "_approve", again)
 
 
 def claim_without_a_lock(patch):
@@ -114,7 +125,7 @@ def ignore_the_clock(patch):
 
 REMOVED = {
     "spoofed sender": (trust_any_signer, "another domain signed"),
-    "replay": (never_spend, "zzz"),
+    "replay": (never_spend, "a spent code made another approval record"),
     "concurrent delivery": (claim_without_a_lock, "it ran 3 times"),
     "expired approval": (never_expire, "after its deadline"),
     "changed payload": (lambda patch: patch.setattr(versions, "is_intact", lambda *_: True), "changed in the database"),

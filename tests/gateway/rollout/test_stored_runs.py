@@ -5,6 +5,7 @@ import pytest
 
 from gateway.approvals import eligibility, lifecycle
 from gateway.execution import authority
+from gateway.operations import rotation
 from gateway.policy import rules
 from gateway.refusals import Conflict, NotFound
 from gateway.rollout import findings, pauses, reconciler, stored_runs
@@ -131,8 +132,19 @@ def test_later_changes_of_config_condemn_no_history(desk, monkeypatch):
     assert not desk.read(findings.newest)
 
 
+def test_a_lost_secret_excuses_only_what_ran_before(desk, monkeypatch):
+    decided(start(desk))
+    monkeypatch.setenv("SIGNOFF_SECRET", "n" * 64)
+    desk.reload()
+    desk.write(lambda tx: tx.audit("secret.retired", "operator:test", why="lost"))
+    assert reconcile(desk) == []
+    later = decided(desk)
+    desk.write(lambda tx: tx.update(tables.approval_records, {"request_id": later.id}, signature="forged"))
+    assert reconcile(desk) == ["it ran with no valid approval record"]
+
+
 def test_a_command_with_the_wrong_secret_checks_nothing(desk, monkeypatch):
-    reconcile(start(desk))
+    start(desk).write(lambda tx: rotation.take_into_use(tx, tx.keyring))
     decided(desk)
     monkeypatch.setenv("SIGNOFF_SECRET", "n" * 64)
     desk.reload()
