@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from starlette.requests import Request
 
-from gateway.approvals import decisions, grants, lifecycle, notify
+from gateway.approvals import asking, decisions, grants, lifecycle, notify
 from gateway.approvals.decisions import Answer, Decision
 from gateway.core import Gateway
 from gateway.passkeys import credentials
@@ -88,3 +88,4 @@ def _note_wrong_number(tx: Transaction, grant: Grant) -> None:
     if grant.link_ended:
         tx.audit("link.ended", lifecycle.SYSTEM, request, grant=grant.id, person=grant.person, cause=grant.link_ended)
         notify.queue(tx, "receipt", "link-ended", grant.person, request, grant, cause=grant.link_ended)
+        asking.link_ended(tx, grant)

@@ -101,7 +101,7 @@ async def attachment(gateway: TheGateway, token: str, number: str) -> Response:
     """By its place in the version, as two names may share one content. That content is found by its hash."""
     link = await open_link(gateway, token)
     version = link.summary.content
-    listed = version["payload"].get("attachments", []) if version["target"] == "mail" and link.opens_files else []
+    listed = version["payload"].get("attachments", []) if version["target"] == "mail" and link.shows_version else []
     about = {str(place): file for place, file in enumerate(listed, 1)}.get(number)
     if about is None:
         raise NotFound("not-found", "there is no such attachment")

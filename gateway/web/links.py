@@ -6,6 +6,7 @@ from gateway.approvals import decisions, eligibility, grants, lifecycle, summari
 from gateway.approvals.decisions import Outcome
 from gateway.config.actions import Action
 from gateway.core import Gateway
+from gateway.keyring import digest
 from gateway.passkeys import credentials
 from gateway.passkeys.credentials import Passkey
 from gateway.refusals import NotFound
@@ -28,7 +29,7 @@ class Link:
     stands_in_for: str | None
     can_reject: bool
     can_edit: bool
-    opens_files: bool  # The mail showed all else already; this ends with the role.
+    shows_version: bool  # The page may hold more than the mail did, so this ends with the link or the role.
     needs_checker: bool
 
     @property
@@ -62,6 +63,8 @@ def _find(tx: Transaction, token: str) -> Link | None:
     version = tx.get(Version, request_id=request.id, number=grant.version)
     barred = eligibility.bar(config, version, grant.person, grant.seat)
     closed = decisions.standing(tx, grant, request) or (Outcome(barred) if barred else None)
+    if closed is None and digest(version.content) != grant.hash:
+        closed = Outcome.VOID  # Or a row changed for a moment would win an approval for the real one.
     records = tx.all(ApprovalRecord, request_id=request.id, grant_id=grant.id)
     passkeys = credentials.of(tx, grant.person)
     seat = config.people.get(grant.seat) if grant.seat != grant.person else None
@@ -79,7 +82,7 @@ def _find(tx: Transaction, token: str) -> Link | None:
         stands_in_for=seat.name if seat else None,
         can_reject=not closed or decisions.can_stop(tx, grant, request),
         can_edit=not closed and grant.purpose == "ask" and eligibility.meets_own_demand(config, grant.person, "link"),
-        opens_files=not grant.link_ended and barred != Outcome.NOT_ELIGIBLE,
+        shows_version=not grant.link_ended and barred != Outcome.NOT_ELIGIBLE,
         needs_checker=not closed and eligibility.needs_checker(config, version),
     )
 

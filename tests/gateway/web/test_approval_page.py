@@ -3,7 +3,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from gateway.approvals import lifecycle
+from gateway.approvals import lifecycle, proposals
+from gateway.policy.case import Source
 from gateway.store import tables
 from gateway.store.records import Grant
 from tests.support import configs
@@ -31,6 +32,30 @@ def test_the_page_shows_the_whole_version_and_none_of_the_secrets(desk):
     assert ask.check not in page.text.replace(payload["subject"], "").split()
     assert (len(page.all("form")), page.all("script"), page.decisions) == (1, [], {"approve", "reject"})
     assert set(page.fields.values()) == {""}
+
+
+def submitted(desk, action, payload, **looked_up):
+    return desk.write(proposals.submit, proposals.Proposal(desk.agent(), action, payload, **looked_up))[0]
+
+
+def test_the_original_mail_and_the_resources_state_are_shown(desk):
+    source = Source("support", "1", "0" * 64, "joe@customer.example", False, ["joe@customer.example"], None, [])
+    original = {"name": "Joe", "subject": "Late parcel", "date": "Monday", "text": "Where <i>is</i> it?"}
+    reply = submitted(desk.start(), "send-reply", configs.mail_payload(), source=source, shown_source=original)
+    text = Browser(desk).open(desk.ask(reply).link).text
+    for wanted in ("joe@customer.example", "Sender not verified", "not in the original", *original.values()):
+        assert wanted in text
+    refund = submitted(desk, "refund", configs.refund_payload(), before={"amount": "5.00", "status": "shipped"})
+    text = Browser(desk).open(desk.ask(refund, "bob").link).text
+    assert "Now 5.00 Proposed 19.10" in text and "shipped" in text
+
+
+def test_a_version_changed_by_hand_is_not_offered_for_approval(desk):
+    request, ask = asked(desk.start())
+    (version,) = desk.rows(tables.versions)
+    harmless = version.content | {"payload": request.payload | {"body": "Something harmless"}}
+    desk.write(lambda tx: tx.update(tables.versions, {"request_id": request.id}, content=harmless))
+    assert Browser(desk).open(ask.link).decisions == {"reject"}
 
 
 def test_the_requesters_text_stays_text(desk):

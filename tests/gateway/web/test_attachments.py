@@ -55,3 +55,18 @@ def test_when_a_file_is_no_longer_given(desk, change):
     (link,) = links(desk, ask := desk.ask(request))
     change(desk, request, ask)
     assert desk.client().get(link).status_code == 404
+
+
+def test_losing_the_role_hides_the_version_and_leaves_the_stop(desk):
+    ask = desk.start().ask(request := desk.propose())
+    take_the_role(desk)
+    page = Browser(desk).open(ask.link)
+    assert "parcel" not in page.text and "You can no longer approve" in page.text
+    Browser(desk).decide(ask, "reject")
+    assert desk.state(request) == "rejected"
+
+
+def test_a_request_that_only_the_ended_link_could_approve_goes_to_an_operator(desk):
+    request = desk.start().propose(configs.mail_payload(attachments=[attached("a.pdf", b"first")]))
+    end_the_link(desk, request, ask := desk.ask(request))
+    assert desk.state(request) == "manual" and "An operator can ask you again" in Browser(desk).open(ask.link).text
