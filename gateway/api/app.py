@@ -4,6 +4,7 @@ from importlib.metadata import version
 from urllib.parse import urlsplit
 
 from fastapi import FastAPI
+from starlette.routing import Route
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from gateway.api import outcomes, problems, requests
@@ -32,7 +33,7 @@ def create_app(gateway: Gateway) -> FastAPI:
     app.add_middleware(BodyLimit, gateway=gateway)
     app.add_middleware(SubPath, path=urlsplit(gateway.config.server.public_url or "").path)
     app.include_router(requests.router)
-    app.router.add_route("/mcp", McpEndpoint(gateway), include_in_schema=False)
+    app.routes.append(Route("/mcp", McpEndpoint(gateway), include_in_schema=False))
     for routes in (outcomes, approval_page, passkey_pages, console):
         app.include_router(routes.router)
 

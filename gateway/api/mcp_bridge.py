@@ -37,8 +37,8 @@ class Bridge:
             on_list_tools=self._list_tools,
             on_call_tool=self._call_tool,
         )
-        async with stdio_server() as streams:
-            await server.run(*streams, server.create_initialization_options())
+        async with stdio_server() as (incoming, outgoing):
+            await server.run(incoming, outgoing, server.create_initialization_options())
 
     async def _list_tools(self, _: ServerRequestContext[Any], __: object) -> types.ListToolsResult:
         return types.ListToolsResult(tools=(await self._ask(lambda client: client.list_tools())).tools)

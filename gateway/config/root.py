@@ -1,5 +1,7 @@
 """The whole config."""
 
+from pydantic import Field
+
 from gateway.config.actions import Action
 from gateway.config.directory import Agent, Person
 from gateway.config.mailboxes import Approvals, Mailbox
@@ -15,7 +17,7 @@ class Config(Closed):
     agents: dict[Name, Agent] = {}
     mailboxes: dict[Name, Mailbox] = {}
     actions: dict[Name, Action] = {}
-    mailroom: Mailroom = Mailroom()
+    mailroom: Mailroom = Field(default_factory=Mailroom)
     workflows: dict[Name, Workflow] = {}
 
     @property

@@ -55,7 +55,7 @@ class Workflow(Closed):
     action: Name
     owner: Name
     model: Model
-    match: Match = Match()
+    match: Match = Field(default_factory=Match)
     instructions: Annotated[str, Field(max_length=20_000)] = ""
     senders: Annotated[list[Name], Field(min_length=1)] | None = None  # Roles. Left out: the action's requesters.
     anyone: bool = False

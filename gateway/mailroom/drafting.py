@@ -43,7 +43,8 @@ async def draft(gateway: Gateway, workflow: Workflow, action: Action, mail: Clea
     shown = {"from": f"{mail.name} <{mail.sender}>".strip(), "date": mail.date, "subject": mail.subject}
     try:
         settings = workflow.model
-        endpoint = Endpoint(settings.url, settings.name, settings.timeout, settings.key and settings.key.read())
+        key = settings.key.read() if settings.key else None
+        endpoint = Endpoint(settings.url, settings.name, settings.timeout, key)
         answer = await model.ask(gateway.http, endpoint, task, shown | {"text": mail.text})
         found = form.read(answer, task.fields)
     except model.ModelBusy:

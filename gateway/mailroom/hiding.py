@@ -16,15 +16,16 @@ from gateway.approvals import grants
 from gateway.config.server import Server
 from gateway.store.transaction import Transaction
 
-MOST_CANDIDATES = 2000  # Past it, the mail is hidden without looking them up.
+MOST_CANDIDATES = 5000  # More than the text that is handed over can hold, and that text is searched first.
 _DEEPEST = 3  # Base 64 inside base 64: a mail attached to an attached mail.
 # One regular expression holds the interpreter's lock until it ends, so a large mail is searched in windows.
 _WINDOW, _OVERLAP = 128 * 1024, 4096
 
 _NOTICE = re.compile(rb"(?im)^X-Signoff-Kind:")
 _GROUPS = "[0-9a-z]{4}(?:-[0-9a-z]{4}){3}"
-_CANDIDATE = re.compile(r"(?=-(?<=([0-9a-z]{4})-)([0-9a-z]{4})-([0-9a-z]{4})-([0-9a-z]{4}))")
-_RETYPED = re.compile(r"so[ -]?([0-9a-z]{4})[ -]?([0-9a-z]{4})[ -]?([0-9a-z]{4})[ -]?([0-9a-z]{4})(?![0-9a-z])")
+_CANDIDATE = re.compile(r"-(?<=([0-9a-z]{4})-)(?=([0-9a-z]{4})-([0-9a-z]{4})-([0-9a-z]{4}))")
+_RETYPED = re.compile(r"so(?<![0-9a-z+/]so)" + r"[ -]?([0-9a-z]{4})" * 4 + r"(?![0-9a-z+/])")
+_UUID = re.compile(r"(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}(?<=[0-9a-f]{8}.{28})")
 _CERTAIN = rf"\[so-(?![0-9-]{{19}}){_GROUPS}\]|x-signoff-kind:|imdyyw50x"  # The last starts every grant's token.
 _BETWEEN = re.compile(r"<[a-z/!][^<>]{0,2000}>")
 _FILLER = re.compile(r"[\s>|*\u00ad\u200b-\u200f\u202a-\u202e\u2060-\u206f\ufeff]+")
@@ -44,18 +45,19 @@ class Traces:
 
 
 def traces_in(server: Server, raw: bytes, *decoded: str) -> Traces:
-    """`decoded` is what a parser made of the mail, which covers charsets that hide ASCII. Run it in a thread."""
+    """`decoded` is what a parser made of the mail, starting with what would be handed over. Run it in a thread."""
     if _NOTICE.search(raw, 0, _WINDOW):
         return Traces(certain=True)
     certain, found = re.compile(f"{_CERTAIN}|{_links(server)}"), Traces()
-    for content in (raw, *(text.encode(errors="replace") for text in decoded)):
+    for content in (*(text.encode(errors="replace") for text in dict.fromkeys(decoded)), raw):
         for at in range(0, len(content), _WINDOW):
             for text in _readings(content[at : at + _WINDOW + _OVERLAP], _DEEPEST):
                 squeezed = _FILLER.sub("", text)
-                groups = _CANDIDATE.findall(squeezed) + _RETYPED.findall(text)
-                found.candidates.update("-".join(["SO", *each]) for each in groups)
-                if certain.search(squeezed) or len(found.candidates) > MOST_CANDIDATES:
+                if certain.search(squeezed):
                     return Traces(certain=True)
+                if len(found.candidates) < MOST_CANDIDATES:
+                    groups = _CANDIDATE.findall(_UUID.sub("", squeezed)) + _RETYPED.findall(text)
+                    found.candidates.update("-".join(["SO", *each]) for each in groups)
     return found
 
 
@@ -67,7 +69,7 @@ def _links(server: Server) -> str:
     """Any link with a token into the gateway's pages. Link scanners may write / as _, and - as -2D."""
     url = urlsplit(server.public_url or f"http://{server.http.host}:{server.http.port}")
     base = re.escape((url.netloc + url.path).lower()).replace("/", "[/_]").replace(r"\-", "-(?:2d)?")
-    return rf"(?://|__){base}[/_][\w/.?=#-]{{0,200}}?[\w-]{{32}}"
+    return rf"(?://|__){base}[/_](?:[\w-]{{0,31}}+[/.?=#]){{0,8}}[\w-]{{32}}"
 
 
 def _readings(content: bytes, depth: int) -> Iterator[str]:

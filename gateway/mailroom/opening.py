@@ -103,5 +103,5 @@ def _parsed(server: Server, raw: bytes) -> tuple[Opened, hiding.Traces]:
     lines = [headers.subject(mail), headers.display_name(mail), *(each.name for each in contents.attachments)]
     cleaned = cleaning.cleaned(mail, text, contents.attachments)
     # The cleaned text is searched too: dropping invisible characters may join the pieces of a code.
-    decoded = {"\n".join([*lines, cleaned.subject, cleaned.name]), text, contents.plain, cleaned.text}
+    decoded = [f"{cleaned.subject}\n{cleaned.name}", cleaned.text, "\n".join(lines), text, contents.plain]
     return Opened(digest, mail, cleaned, kind), hiding.traces_in(server, raw, *decoded)

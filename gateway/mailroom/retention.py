@@ -32,7 +32,7 @@ def _erase_some(tx: Transaction) -> int:
         due.append(sa.and_(workflow.not_in(list(tx.config.workflows)), created_at <= tx.now - usual))
         erased[period] = _erase(tx, table.c.run_id, sa.or_(*due))
     if any(erased.values()):
-        tx.audit("retention.erased", SYSTEM, **erased)
+        tx.audit("retention.erased", SYSTEM, rows=erased)
     return sum(erased.values())
 
 

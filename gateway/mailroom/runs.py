@@ -58,10 +58,10 @@ def begin(tx: Transaction, run: Run, sealed_mail: bytes | None, is_trusted: bool
     return tx.now
 
 
-def finish(tx: Transaction, run: Run, result: Result) -> Request | None:
+def finish(tx: Transaction, run: Run, result: Result) -> None:
     """In one transaction with the request, which is what makes each mail count once."""
-    known = tx.row(workflow_runs, id=run.id)
-    return None if known and known.outcome else _propose(tx, run, result)
+    if not tx.rows(workflow_runs, id=run.id)[0].outcome:
+        _propose(tx, run, result)
 
 
 def of_held(tx: Transaction, request_id: str) -> Row:
@@ -108,6 +108,7 @@ def _propose(tx: Transaction, run: Run, result: Result) -> Request | None:
 def _submit(tx: Transaction, result: Result) -> tuple[Request | None, str | None]:
     """Nobody is there to hear a refusal, so it becomes a request in the manual queue. None if one exists already."""
     proposal, tally = result.proposal, result.tally
+    blank: Payload = {**result.blank, "to": []} if result.blank else {}  # The recipient may be what is refused.
     while True:
         counted = tx.counts.copy()
         try:
@@ -115,7 +116,7 @@ def _submit(tx: Transaction, result: Result) -> tuple[Request | None, str | None
         except (Denied, Conflict) as refusal:
             if refusal.rule == "source":
                 return None, None
-            if (blank := result.blank | ({"to": []} if result.blank else {})) == proposal.payload:
+            if blank == proposal.payload:
                 raise
             tx.counts = counted
             tally = "denied" if isinstance(refusal, Denied) else "duplicate"

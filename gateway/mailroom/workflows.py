@@ -75,7 +75,7 @@ class _Inbox:
         if since is None:
             return self._ignore("seen-before")
         result = await _result(gateway, run, opened, sender, store.clock() - since < PATIENCE_SECONDS)
-        await store.write(runs.finish, run, result)
+        return await store.write(runs.finish, run, result)
 
     def _ignore(self, cause: str) -> None:
         tenant = self.gateway.config.mailboxes[self.mailbox].tenant

@@ -24,6 +24,7 @@ def _words(latin: str, unspaced: str) -> str:
     return rf"(?:(?<![a-z])(?:{latin})(?![a-z])|{unspaced})"
 
 
+_DIGITS = re.compile(r"\d\d\s?\d|\d-\d\d")
 _GAP = r"(?:[\s.\u2010-\u2015\u30fc\uff0d-]|\s- ?|\s\s|\n> ?)"
 _GROUPED = (
     rf"\d{{4}}{_GAP}(?:\d{{4}}{_GAP}\d{{4}}{_GAP}\d{{4}}|\d{{6}}{_GAP}\d{{4,5}}|\d{{4}}{_GAP}\d{{4}}{_GAP}\d{{3}})"
@@ -65,6 +66,7 @@ _IBAN_COUNTRIES = {
     31: "MT",
 }
 _IBAN_LENGTHS = {country: length for length, countries in _IBAN_COUNTRIES.items() for country in countries.split()}
+_LETTERS_AS_NUMBERS = {ord("A") + at: str(10 + at) for at in range(26)}
 _BANK_WORD = _pattern(_words("bank|routing|sort code|swift|bic|wire|bsb|checking|savings", "銀行|ngân hàng"))
 _BANK_NUMBER = rf"{_THEN}(\d(?:[ -]?\d){{5,19}})(?!\d)"
 _NAMED_BANK_NUMBER = _pattern(
@@ -119,7 +121,8 @@ _CODE_REACH = 120
 
 def find(text: str) -> list[Found]:
     """Cards, bank details and secrets."""
-    return [*_cards(text), *_bank_details(text), *_secrets(text)]
+    numbers = [*_cards(text), *_bank_details(text)] if _DIGITS.search(text) else []
+    return [*numbers, *_secrets(text)]
 
 
 def mask(text: str, context: str = "") -> str:
@@ -164,10 +167,10 @@ def _bank_details(text: str) -> Iterator[Found]:
     for match in _IBAN.finditer(text):
         # The country gives the length, so that the words after it are not read as part of it.
         length = _IBAN_LENGTHS.get(match[1][:2].upper())
-        places = [at for at, character in enumerate(match[1]) if not character.isspace()][: length or 0]
-        compact = "".join(match[1][at] for at in places)
+        compact = "".join(match[1].split())[:length].upper()
         if len(compact) == length and compact.isascii() and _passes_mod_97(compact):
-            yield Found("bank", match.start(), match.start() + places[-1] + 1)
+            places = [at for at, character in enumerate(match[1]) if not character.isspace()]
+            yield Found("bank", match.start(), match.start() + places[len(compact) - 1] + 1)
     yield from (Found("bank", *match.span(1)) for match in _NAMED_BANK_NUMBER.finditer(text))
     for match in _ACCOUNT_NUMBER.finditer(text):
         if _near(_BANK_WORD, text, match.start(), 150):
@@ -175,7 +178,7 @@ def _bank_details(text: str) -> Iterator[Found]:
 
 
 def _passes_mod_97(iban: str) -> bool:
-    return int("".join(str(int(character, 36)) for character in iban[4:] + iban[:4])) % 97 == 1
+    return int((iban[4:] + iban[:4]).translate(_LETTERS_AS_NUMBERS)) % 97 == 1
 
 
 def _secrets(text: str) -> Iterator[Found]:

@@ -73,6 +73,9 @@ def test_what_only_looks_like_a_grant_is_shown(desk, ask):
     alike = ["SO-2027-0001-0002-0003", "also-they-were-very-near", "6f1e2d3c-aaaa-bbbb-cccc-0123456789ab"]
     alike += ["approvals@signoff.example", "https://shop.example/a/" + "Zk3x9QpL" * 5]
     assert [(name, text) for name, carry in CARRIERS.items() for text in alike if is_hidden(desk, carry(text))] == []
+    export = "\n".join(f"{number:04}-AAAA-BBBB-CCCK" for number in range(6000)).encode()
+    assert not is_hidden(desk, mail(attachments=[("licences.csv", export)]))
+    assert is_hidden(desk, mail(ask.code, attachments=[("licences.csv", export)]))
     assert not is_hidden(desk, mail(Subject="Order [SO-2027-0001-0002-0003]"))
 
 
