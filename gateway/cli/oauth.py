@@ -27,7 +27,7 @@ def _mailbox(config: "Config", name: str) -> str | None:
     """None is the approvals mailbox. The config's own spelling, mailboxes.NAME, also names one called approvals."""
     if name == "approvals":
         return None
-    return common.known("mailbox", name.removeprefix("mailboxes."), {"approvals", *config.mailboxes})
+    return common.known("mailbox", name.removeprefix("mailboxes."), config.mailboxes)
 
 
 @contextlib.contextmanager

@@ -26,22 +26,6 @@ _HEAD_START_SECONDS = 1  # Mails are handled in order, unless one takes longer t
 _LOOK_EVERY_SECONDS = 60  # Even when the reader reports nothing.
 
 
-async def follow(
-    gateway: Gateway,
-    consumer: str,
-    reader: Reader,
-    folder: Folder,
-    handle: Handle,
-    from_start: bool = False,
-    skipped: Skipped | None = None,
-) -> None:
-    """One pass: takes in what is new, and handles what is due. May raise MailboxUnavailable."""
-    follower = Follower(gateway, consumer, reader, folder, handle, float("inf") if from_start else 0, skipped)
-    await follower.take_in()
-    async with asyncio.TaskGroup() as tasks:
-        await follower.start_due(tasks)
-
-
 @dataclass
 class Follower:
     gateway: Gateway
@@ -52,6 +36,12 @@ class Follower:
     look_back: float = 0  # At the very first look, mail of the last so many seconds counts as new.
     skipped: Skipped | None = None  # Told of a mail that is too large or was given up, and why.
     _running: dict[str, asyncio.Task[None]] = field(default_factory=dict)
+
+    async def run_once(self) -> None:
+        """Takes in what is new, and handles what is due. May raise MailboxUnavailable."""
+        await self.take_in()
+        async with asyncio.TaskGroup() as tasks:
+            await self.start_due(tasks)
 
     async def run(self) -> None:
         """Until it is cancelled. It outlasts a mailbox that is away; a database that is away ends it."""

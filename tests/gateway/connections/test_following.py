@@ -5,7 +5,7 @@ import time
 import pytest
 
 from gateway.connections import following, mail_queue
-from gateway.connections.following import Follower, follow
+from gateway.connections.following import Follower
 from inbound.sources import maildir
 from inbound.sources.interface import MailboxUnavailable
 from tests.support.live import until
@@ -30,11 +30,12 @@ class Consumer:
     async def skip(self, entry, cause):
         self.skipped.append(cause)
 
-    def arguments(self, name="test"):
-        return self.gateway, name, self.reader, "inbox", self.handle
+    def follower(self, from_start=True, name="test"):
+        look_back = float("inf") if from_start else 0
+        return Follower(self.gateway, name, self.reader, "inbox", self.handle, look_back, self.skip)
 
     def follow(self, from_start=True, name="test"):
-        self.desk.call(follow, *self.arguments(name), from_start, self.skip)
+        self.desk.call(self.follower(from_start, name).run_once)
         return self.got
 
 
@@ -105,7 +106,7 @@ def test_a_slow_mail_holds_up_no_other_is_leased_and_outlives_a_crash(desk, box,
     monkeypatch.setattr(following, "_HEAD_START_SECONDS", 0.01)
     consumer.gate = asyncio.Event()
     box.add(letter("slow"))
-    running = desk.portal.start_task_soon(Follower(*consumer.arguments(), float("inf")).run)
+    running = desk.portal.start_task_soon(consumer.follower().run)
     box.add(letter("quick"))
     until(lambda: consumer.got and desk.read(mail_queue.waiting, "test") == 1, "the quick mail")
     assert consumer.follow() == ["quick"]  # As another process would.
@@ -118,7 +119,7 @@ def test_a_slow_mail_holds_up_no_other_is_leased_and_outlives_a_crash(desk, box,
 
 @kinds("imap")
 def test_a_running_follower_outlasts_its_server(desk, box, consumer):
-    running = desk.portal.start_task_soon(Follower(*consumer.arguments(), float("inf")).run)
+    running = desk.portal.start_task_soon(consumer.follower().run)
     box.add(letter("before"))
     until(lambda: consumer.got, "the first mail")
     box.dovecot.stop()
