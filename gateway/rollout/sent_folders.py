@@ -41,9 +41,7 @@ async def check(gateway: Gateway, mailbox: str) -> None:
     handle, skipped = partial(_handle, gateway, mailbox), partial(_skipped, gateway, mailbox)
     follower = Follower(gateway, name, reader, "sent", handle, store.clock() - since, skipped)
     try:
-        await follower.take_in()
-        async with asyncio.TaskGroup() as tasks:
-            await follower.start_due(tasks)
+        await follower.run_once()
         await trials.compare_answered(store, reader, mailbox)
     except MailboxUnavailable as error:
         await store.write(bookmarks.move, name, fault=str(error))

@@ -49,6 +49,16 @@ def test_own_mail_is_no_finding_however_the_provider_files_it(desk):
     assert reconcile(desk) == []
 
 
+@pytest.mark.parametrize(("amount", "findings"), [("10", 0), ("100", 1)])
+def test_an_html_part_that_the_provider_adds_must_say_the_same(desk, amount, findings):
+    raw = sent(watching(desk), body="Pay 10 & see https://acme.example/a\n\n> Your question\n")
+    message, link = email.message_from_bytes(raw, policy=email.policy.SMTP), "https://acme.example/a"
+    html = f'<div class="PlainText">Pay {amount} &amp; see <a href="{link}">{link}</a><br><br>&gt; Your question</div>'
+    message.add_alternative(html, "html")
+    file_mail(desk, message.as_bytes())
+    assert len(reconcile(desk)) == findings
+
+
 def test_attachments_are_compared(desk):
     watching(desk)
     request = desk.propose(configs.mail_payload(attachments=[specimens.attachment("The invoice.\n")]))
