@@ -26,7 +26,8 @@ def resource_key(action: Action, payload: Payload) -> str | None:
 
 
 def source_key(case: Case) -> str | None:
-    return digest([case.action.tenant, case.source.mailbox, case.source.message_id]) if case.source else None
+    """By the mail's bytes, since a server can give it a new id."""
+    return digest([case.action.tenant, case.source.mailbox, case.source.digest]) if case.source else None
 
 
 def fingerprint(action_name: str, action: Action, payload: Payload) -> str:

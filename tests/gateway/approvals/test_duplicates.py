@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import pytest
 
 from gateway.approvals import intake, proposals
@@ -8,8 +10,8 @@ from tests.support.configs import mail_payload, refund_payload
 SOURCE = Source("support", "1", "digest", "jane@customer.example", True, ["jane@customer.example"], None, [])
 
 
-def answering(desk, payload):
-    return desk.write(proposals.submit, proposals.Proposal(desk.agent(), "send-reply", payload, source=SOURCE))[0]
+def answering(desk, payload, source=SOURCE):
+    return desk.write(proposals.submit, proposals.Proposal(desk.agent(), "send-reply", payload, source=source))[0]
 
 
 def test_the_same_key_gives_the_earlier_request_and_refuses_another_payload(desk):
@@ -54,7 +56,7 @@ def test_a_source_is_answered_once(desk):
     first = answering(desk.start(), payload)
     assert answering(desk, payload).id == first.id
     with pytest.raises(Conflict):
-        answering(desk, mail_payload())
+        answering(desk, mail_payload(), replace(SOURCE, message_id="renumbered"))
 
 
 def test_a_rejection_blocks_only_an_exact_repeat(desk):
