@@ -18,7 +18,9 @@ _STANDARD = {*vars(logging.makeLogRecord({})), "message", "asctime", "color_mess
 _LONGEST_TEXT = 1000
 # Our own messages can quote another server's reply, and that can quote what it was sent.
 _CREDENTIALS = re.compile(
-    r"SO(?:-[0-9A-Z]{4}){4}|(?:sok|whsec)_\S+|(?<=/[ap]/)\S+|(?<=Bearer )\S+|[\w-]{20,}+\.[\w.-]{40,}", re.IGNORECASE
+    r"SO(?:-[0-9A-Z]{4}){4}|(?:sok|whsec)_\S+|(?<=Bearer )\S+"  # Codes and keys.
+    r"|(?<=/[ap]/)\w\S*|\b[\w-]{20,}+\.[\w.-]{40,}",  # Tokens, in a link or alone.
+    re.IGNORECASE,
 )
 
 _events = logging.getLogger("gateway.audit")

@@ -172,6 +172,7 @@ class Process:
         if self._listener:
             self._listener.tls = needs.listener_tls(config)
         self._tasks.create_task(self._retire(self._gateway.reload(config)))
+        self._gateway.store.keyring()  # Now, while its files are as they were checked.
         for job in self._jobs:
             job.cancel()
         if self._jobs:

@@ -25,6 +25,7 @@ def recover(tx: Transaction, actor: str) -> None:
             tx.update(tables.modes, {"action": row.action}, mode=Mode.APPROVAL_ONLY)
     suspension.suspend_keys(tx, actor)
     suspension.suspend_passkeys(tx, actor)
+    suspension.end_console_sessions(tx)
     for notice in tx.all(Notice, state="queued"):
         if notice.kind != "alert" or notice.request_id or notice.topic == "recovered":
             tx.change(notice, state="dropped", due_at=None)

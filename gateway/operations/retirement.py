@@ -144,6 +144,7 @@ def retire(store: Store, actor: str, why: Why) -> int:
             _ask_everyone_again(tx, actor, why)
         if why == "leaked":
             suspension.suspend_passkeys(tx, actor)
+            suspension.end_console_sessions(tx)
     asyncio.run(checkpoints.make(store, unsealed_too=why == "lost"))
     changed = sum(_renew_column(store, *renewal) for renewal in _renewals(keyring, current))
     with store.writing() as tx:

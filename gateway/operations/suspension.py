@@ -6,6 +6,7 @@ from typing import NamedTuple
 from gateway.passkeys.credentials import Passkey
 from gateway.refusals import NotFound
 from gateway.store import tables
+from gateway.store.console_tables import console_tokens
 from gateway.store.transaction import Transaction
 
 _SUSPENDED = "suspended:"  # Before a passkey's signature, which then no longer verifies.
@@ -30,6 +31,11 @@ def suspend_passkeys(tx: Transaction, actor: str) -> None:
         if not passkey.signature.startswith(_SUSPENDED):
             tx.change(passkey, signature=_SUSPENDED + passkey.signature)
             tx.audit("passkey.suspended", actor, passkey=passkey.id, person=passkey.person)
+
+
+def end_console_sessions(tx: Transaction) -> None:
+    """And void its unspent links. A new one costs an operator one command."""
+    tx.delete(console_tokens)
 
 
 def waiting(tx: Transaction) -> list[Suspended]:

@@ -3,6 +3,7 @@ import sqlite3
 
 import pytest
 
+from gateway.api import keys
 from gateway.approvals import operating
 from gateway.config.loading import parse
 from gateway.evidence import checkpoints
@@ -11,6 +12,7 @@ from gateway.operations import backups, recovery, suspension
 from gateway.passkeys import credentials
 from gateway.refusals import Conflict, NotFound
 from gateway.rollout import modes, pauses
+from gateway.store.console_tables import console_tokens
 from gateway.store.engine import sqlite_path
 from tests.support import configs
 
@@ -89,14 +91,15 @@ def test_a_code_from_before_is_void_even_before_its_deadline(desk, turn_back):
 
 
 def test_what_may_have_been_withdrawn_since_does_not_come_back(desk, turn_back):
-    from gateway.api import keys
-
     desk.config["actions"]["send-reply"] = configs.mail_action(auto={"recipient_domains": ["customer.example"]})
     desk.start("auto-within-limits")
     key, revoked = desk.key(), desk.key()
     revoked_id = desk.write(keys.revoke, revoked, ME)[0]
     desk.write(credentials.add, "alice", "alice@acme.example", credentials.Candidate("phone", b"public", 0))
+    session = {"digest": "d", "kind": "session", "person": "alice", "expires_at": desk.now + 60, "signature": "s"}
+    desk.write(lambda tx: tx.insert(console_tokens, **session))
     turn_back()()
+    assert not desk.rows(console_tokens)
 
     def status():
         return desk.client().get("/v1/actions", headers={"Authorization": f"Bearer {key}"}).status_code
