@@ -31,5 +31,6 @@ refresh_tokens = sa.Table(
     "refresh_tokens",
     metadata,
     key("id"),
-    required("sealed", sa.LargeBinary()),
+    required("taken_until", Time),
+    optional("sealed", sa.LargeBinary()),
 )

@@ -38,6 +38,13 @@ def test_a_rotated_token_outlives_the_process_and_is_not_readable_in_the_databas
     assert latest.encode() not in row.sealed and "first-token" not in row.id
 
 
+def test_processes_that_share_a_token_take_turns(desk, sign_in, new_process):
+    async def at_once():
+        return await asyncio.gather(*(new_process().get() for _ in range(4)))
+
+    assert len(set(desk.call(at_once))) == len({grant["refresh_token"] for grant in sign_in.grants}) == 4
+
+
 def test_a_rotated_token_outlasts_a_database_that_is_away(desk, new_process, monkeypatch):
     async def away(*args):
         raise sa.exc.OperationalError("", None, OSError())

@@ -59,6 +59,18 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("seq", "public_key", name=op.f("pk_checkpoints")),
     )
     op.create_table(
+        "console_tokens",
+        sa.Column("digest", sa.Text(), autoincrement=False, nullable=False),
+        sa.Column("kind", sa.Text(), nullable=False),
+        sa.Column("person", sa.Text(), nullable=False),
+        sa.Column("passkey_id", sa.Text(), nullable=True),
+        sa.Column("expires_at", sa.Double(), nullable=False),
+        sa.Column("signature", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("digest", name=op.f("pk_console_tokens")),
+    )
+    op.create_index(op.f("ix_console_tokens_expires_at"), "console_tokens", ["expires_at"], unique=False)
+    op.create_index(op.f("ix_console_tokens_person"), "console_tokens", ["person"], unique=False)
+    op.create_table(
         "cursors",
         sa.Column("consumer", sa.Text(), autoincrement=False, nullable=False),
         sa.Column("cursor", sa.Text(), nullable=False),
@@ -202,7 +214,8 @@ def upgrade() -> None:
     op.create_table(
         "refresh_tokens",
         sa.Column("id", sa.Text(), autoincrement=False, nullable=False),
-        sa.Column("sealed", sa.LargeBinary(), nullable=False),
+        sa.Column("taken_until", sa.Double(), nullable=False),
+        sa.Column("sealed", sa.LargeBinary(), nullable=True),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_refresh_tokens")),
     )
     op.create_table(
@@ -250,6 +263,9 @@ def upgrade() -> None:
     op.create_index(op.f("ix_requests_resource_key"), "requests", ["resource_key"], unique=False)
     op.create_index(op.f("ix_requests_source_key"), "requests", ["source_key"], unique=False)
     op.create_index(op.f("ix_requests_state_requester"), "requests", ["state", "requester"], unique=False)
+    op.create_index(op.f("ix_requests_tenant_action_id"), "requests", ["tenant", "action", "id"], unique=False)
+    op.create_index(op.f("ix_requests_tenant_id"), "requests", ["tenant", "id"], unique=False)
+    op.create_index(op.f("ix_requests_tenant_state_id"), "requests", ["tenant", "state", "id"], unique=False)
     op.create_index(op.f("ix_requests_undoes"), "requests", ["undoes"], unique=False)
     op.create_table(
         "secrets_in_use",
