@@ -1,0 +1,113 @@
+"""The console's words for states, modes, measures and times. Templates have this module as `say`."""
+
+from datetime import datetime
+from zoneinfo import ZoneInfo
+
+from shadow.measures import percent as percent
+
+DONE = {
+    "mode": "The mode is set.",
+    "paused": "Paused. Approved requests wait, and their deadlines run on.",
+    "resumed": "Resumed.",
+    "finding": "Resolved. What it paused stays paused until you resume it.",
+    "reconciled": "The reconciler has run a round.",
+    "resolved": "Your resolution is recorded.",
+    "cancelled": "Cancelled.",
+    "flagged": "Flagged as wrong.",
+    "outcome": "The outcome is recorded.",
+    "rollback": "The rollback is proposed. This is its request.",
+}
+SIGNED_OUT = {"signed-out": "You are signed out.", "unchanged": "Your session has ended, so nothing was changed."}
+
+MODES = {
+    "shadow": "Nothing happens. Decisions only count as evidence.",
+    "draft-only": "An approved mail becomes a draft. Other targets get no call.",
+    "approval-only": "Only what people approve runs.",
+    "auto-within-limits": "Runs unasked inside the limits, and asks outside them.",
+}
+STATE_TONES = {"succeeded": "good", "approved": "good", "manual": "warn", "unknown": "warn"}
+STATE_TONES |= {"failed": "bad", "rejected": "bad", "denied": "bad"}
+
+RATES = {
+    "false_action": ("False actions", "judged wrong, of those that ran unasked or would have"),
+    "fail_open": ("Fail-opens", "left without authority, of all that reached the world"),
+    "human_review": ("Human review", "asked of a person, of all requests"),
+    "approval_rejection": ("Rejections", "rejected, of those that people decided"),
+    "duplicate_block": ("Duplicates blocked", "repeats, of all proposals"),
+    "policy_deny": ("Policy denials", "denied by a rule, of all proposals"),
+    "missing_field": ("Missing fields", "lacked a field, of all proposals"),
+}
+
+MAIL_RULES = {
+    "screening": "It was too big or malformed",
+    "code": "It had no code that Signoff issued",
+    "recipient": "It was not addressed to Signoff",
+    "sender": "It did not come from the approver's address",
+    "authentication": "The sender's domain did not vouch for it",
+    "bounce": "It was a bounce",
+    "automatic": "It was an automatic reply",
+    "reaction": "It was an emoji reaction",
+    "forward": "It was a forward",
+}
+
+_EVENTS = {
+    "request.proposed": ("Proposed", "plain"),
+    "proposal.duplicate": ("Proposed again, and blocked as a duplicate", "plain"),
+    "version.made": ("Policy judged a version", "plain"),
+    "grant.issued": ("Asked", "plain"),
+    "request.pending": ("Waiting for an answer", "plain"),
+    "request.manual": ("Held for an operator", "warn"),
+    "request.approved": ("Cleared to run", "good"),
+    "request.unknown": ("Nobody knows whether it ran", "warn"),
+    "request.resolved": ("Resolved by an operator", "plain"),
+    "request.flagged": ("Flagged as wrong", "bad"),
+    "answer.approve": ("Approved", "good"),
+    "answer.reject": ("Answered no", "bad"),
+    "answer.edit": ("Edited", "warn"),
+    "answer.unclear": ("A reply was unclear", "warn"),
+    "answer.unreadable": ("A reply could not be read", "warn"),
+    "answer.refused": ("An answer did not count", "warn"),
+    "review.drawn": ("Drawn for review", "plain"),
+    "review.approve": ("Reviewed as right", "good"),
+    "review.reject": ("Reviewed as wrong", "bad"),
+    "review.edit": ("Corrected in review", "bad"),
+    "mail.refused": ("A mail was refused", "bad"),
+    "mail.set-aside": ("A mail was set aside", "plain"),
+    "mail.ignored": ("A workflow ignored a mail", "plain"),
+    "link.wrong-check": ("A wrong check number was typed", "warn"),
+    "link.ended": ("A link was ended", "warn"),
+    "notice.failed": ("A notice could not be sent", "warn"),
+    "notice.undeliverable": ("The approval mail did not arrive", "warn"),
+    "claim.refused": ("Stopped just before it ran", "warn"),
+    "execution.claimed": ("Authority checked", "plain"),
+    "fail-open.found": ("Fail-open found", "bad"),
+    "fail-open.resolved": ("Fail-open resolved", "plain"),
+}
+
+
+def event(name: str) -> tuple[str, str]:
+    """Its title and tone."""
+    plain = name.removeprefix("request.")
+    return _EVENTS.get(name) or (plain.replace(".", " ").capitalize(), STATE_TONES.get(plain, "plain"))
+
+
+def moment(at: float, zone: str, exact: bool = False) -> str:
+    local = datetime.fromtimestamp(at, ZoneInfo(zone))
+    return f"{local.day} {local:%b %Y, %H:%M}" + (f":{local:%S}" if exact else "")
+
+
+def duration(seconds: float) -> str:
+    size, unit = next((each for each in ((86400, "d"), (3600, "h"), (60, "min")) if seconds >= each[0]), (1, "s"))
+    return f"{round(seconds / size, 1):g} {unit}"
+
+
+def number(count: int) -> str:
+    return f"{count:,}"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def sentence(text: str) -> str:
+    return text[:1].upper() + text[1:] + "." * (not text.endswith((".", ":")))
