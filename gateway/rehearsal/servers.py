@@ -1,9 +1,11 @@
-"""A DNS server and an SMTP sink on loopback, each in a thread of its own."""
+"""A DNS server, an SMTP sink and a webhook receiver on loopback, each in a thread of its own."""
 
+import json
 import socket
 import socketserver
 import threading
 from collections.abc import Callable
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any
 
 import dns.message
@@ -66,3 +68,26 @@ class Sink:
 
     def close(self) -> None:
         self._controller.stop()
+
+
+class Receiver(ThreadingHTTPServer):
+    """Takes every webhook call, and keeps its JSON."""
+
+    def __init__(self) -> None:
+        super().__init__((LOOPBACK, 0), _Call)
+        self.calls: list[dict[str, Any]] = []
+        self.port = self.server_port
+        threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
+
+    def close(self) -> None:
+        self.shutdown()
+        self.server_close()
+
+
+class _Call(BaseHTTPRequestHandler):
+    server: Receiver
+
+    def do_POST(self) -> None:
+        self.server.calls.append(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
+        self.send_response_only(204)
+        self.end_headers()

@@ -1,5 +1,38 @@
 """`signoff demo`."""
 
+from typing import Annotated
+
 import typer
 
+from gateway.cli import common
+
 app = typer.Typer()
+
+
+@app.command()
+def demo(check: Annotated[bool, typer.Option("--check", help="Play the story through and exit.")] = False) -> None:
+    """See the whole product on loopback, with no set-up."""
+    import contextlib
+    import signal
+
+    from gateway.cli.demo import inbox, story
+    from gateway.cli.demo.stage import WentOtherwise, stage_up
+
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, signal.default_int_handler)
+    story.introduce()
+    try:
+        with stage_up() as stage:
+            story.play(stage)
+            if check:
+                common.say("\nEvery step went as told.")
+                return
+            with contextlib.closing(inbox.Inbox(stage)) as page:
+                story.hand_over(stage, page.url)
+                stage.stay_up()
+    except WentOtherwise as surprise:
+        common.fail(f"the demo went otherwise: {surprise}")
+    except KeyboardInterrupt:
+        if check:
+            common.fail("the demo was stopped before its end")
+        common.say("\nStopped. Nothing is left behind.")

@@ -1,0 +1,133 @@
+"""The story that the demo tells. A line marked ok is printed only once it has been seen to be true."""
+
+import shlex
+import textwrap
+
+import typer
+
+from gateway.cli.common import as_text
+from gateway.cli.demo import cast
+from gateway.cli.demo.stage import Request, Stage, WentOtherwise
+from gateway.rehearsal.phone import Mail
+
+_WIDTH = 100
+
+
+def _scene(title: str) -> None:
+    typer.secho(f"\n{title}", bold=True)
+
+
+def _tell(text: str) -> None:
+    typer.secho(textwrap.fill(as_text(text), _WIDTH, initial_indent="     ", subsequent_indent="     "), dim=True)
+
+
+def _see(true: object, text: str) -> None:
+    if not true:
+        raise WentOtherwise(f"this was not so: {text}")
+    typer.echo(f"  {typer.style('ok', fg='green', bold=True)} {as_text(text)}")
+
+
+def _ending(stage: Stage, request: Request) -> str:
+    open_states = ("pending", "approved", "executing")
+    stage.until(lambda: stage.state(request["id"]) not in open_states, "the request to end")
+    return stage.state(request["id"])
+
+
+def _sent(stage: Stage, request: Request) -> list[Mail]:
+    return [mail for mail in stage.customers.mails if mail.header("X-Signoff-Execution") == request["id"]]
+
+
+def introduce() -> None:
+    typer.secho("Signoff: software proposes, a person approves, it runs once.", bold=True)
+    typer.echo("Starting the real server, with stand-ins for DNS, mail and phones. Nothing leaves this machine.")
+
+
+def play(stage: Stage) -> None:
+    _one_reply(stage)
+    _each_mode(stage)
+    _refund(stage)
+    _measures(stage)
+
+
+def _one_reply(stage: Stage) -> None:
+    stage.set_mode("send-reply", "approval-only")
+    _scene("1. An agent drafts a reply to Jane, whose teapot is late")
+    request = cast.propose_reply(stage)
+    _see(request["state"] == "pending" and not stage.customers.mails, "It waits. The agent has no way to send it.")
+    ask = stage.ask(request, "alice")
+    _see("tin of sencha" in ask.text(), "Alice gets a mail with every word of it, and a code that is hers alone:")
+    _tell(ask.header("Subject"))
+
+    _scene('2. A forger has seen the code, and answers "Approve" as Alice')
+    forged = cast.FORGERIES["with a header that says dkim=pass"](stage.provider, ask, "Approve")
+    status = stage.deliver(forged, ask.recipients[0])
+    _see(status == 550 and stage.state(request["id"]) == "pending", "Refused with 550, and the request still waits.")
+    why = stage.why_refused(forged)
+    _see("DKIM" in why, f"Why: {why}. The forger's own dkim=pass header counts for nothing.")
+    _see(stage.until(lambda: stage.notices(request, "alert", "alice"), "the alert"), "Alice is told of the attempt.")
+
+    _scene('3. Alice answers "Approve" from her phone')
+    approval = stage.provider.answer(ask, "Approve")
+    _see(stage.deliver(approval, ask.recipients[0]) == 250, "Accepted: acme.example signed it.")
+    ran = _ending(stage, request) == "succeeded"
+    _see(ran and [mail.text() for mail in _sent(stage, request)] == [cast.BODY], "Jane gets the reply, word for word.")
+
+    _scene("4. Someone replays Alice's signed mail")
+    stage.deliver(approval, ask.recipients[0])
+    events = stage.signoff("audit", "export")
+    _see(events.count('"answer.approve"') == len(stage.customers.mails) == 1, "Still one approval, and one mail.")
+
+
+def _each_mode(stage: Stage) -> None:
+    _scene("5. The same proposal in the other modes")
+    for mode, ending, told in (
+        ("shadow", "shadowed", "Alice approves a trial; Signoff only records what it would have sent."),
+        ("draft-only", "drafted", "Alice approves, and gets a draft to send herself."),
+    ):
+        stage.set_mode("send-reply", mode)
+        request = cast.propose_reply(stage)
+        stage.answer(stage.ask(request, "alice"), "Yes, go ahead.")
+        _see(_ending(stage, request) == ending and not _sent(stage, request), f"{mode + ':':<20}{told}")
+    stage.set_mode("send-reply", "auto-within-limits")
+    request = cast.propose_reply(stage)
+    sent = request["state"] != "pending" and _ending(stage, request) == "succeeded" and len(_sent(stage, request)) == 1
+    _see(
+        sent and not stage.notices(request, "ask", "alice"), "auto-within-limits: inside the limits, it leaves unasked."
+    )
+    _tell("The demo forces that step. A real agent must earn it with a record that people agreed with.")
+    stage.set_mode("send-reply", "approval-only")
+
+
+def _refund(stage: Stage) -> None:
+    stage.set_mode("refund", "approval-only")
+    _scene(f"6. The teapot arrives in pieces. A refund of {cast.AMOUNT} needs two people")
+    request = cast.propose_refund(stage)
+    bob, chi = stage.ask(request, "bob"), stage.ask(request, "chi")
+    statuses = [stage.answer(bob, "Approved"), stage.answer(bob, "Approved, thanks")]
+    waits = stage.state(request["id"]) == "pending" and not stage.shop.calls
+    _see(statuses == [250, 250] and waits, "Bob approves, twice. That is still one person, so it waits.")
+    stage.answer(chi, "Đồng ý")
+    ran = _ending(stage, request) == "succeeded"
+    called = [call["payload"] for call in stage.shop.calls] == [request["payload"]]
+    _see(ran and called, "Chi approves, in Vietnamese. The shop is called, once.")
+
+
+def _measures(stage: Stage) -> None:
+    _scene("7. The measures, from the records (signoff report)")
+    actions = stage.reported("report")["actions"]
+    wrong = actions["send-reply"]["false_action"]
+    _see(
+        (wrong["count"], wrong["of"]) == (0, 3),
+        f"False actions: 0 of 3 judged. So few prove little: the true rate may be up to {wrong['upper95']:.0%}.",
+    )
+    count, base = (sum(action["fail_open"][part] for action in actions.values()) for part in ("count", "of"))
+    _see(count == 0 < base, f"Fail-opens: 0 of {base} actions that reached the world.")
+    _see(stage.reported("audit", "verify")["valid"], "The audit chain verifies.")
+
+
+def hand_over(stage: Stage, inbox_url: str) -> None:
+    stage.ask(cast.propose_reply(stage), "alice")
+    _scene("Your turn: a new request waits for Alice. Read it, follow its link, answer it, or forge an answer.")
+    typer.echo(f"\n  Inbox      {typer.style(inbox_url, fg='cyan', bold=True)}")
+    typer.echo(f"  Commands   signoff --config {shlex.quote(str(stage.config))} requests list")
+    typer.echo("\nCtrl-C stops it.")
