@@ -7,6 +7,7 @@ Received fields only, to the one that records the mail's entry. What lies below 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from email.utils import getaddresses
+from itertools import takewhile
 
 from inbound.auth.results import Hop, Report, parse_hop, parse_report
 from inbound.mime.screening import Screened
@@ -56,11 +57,12 @@ def _reports(fields: list[tuple[bytes, bytes]]) -> list[Report]:
     return [report for value in values if (report := parse_report(_text(value)))]
 
 
-def _before_envelope(report: Report) -> Report:
-    """Drops DKIM results after the envelope's names, which the sender chose and a server may echo unescaped."""
-    echoes = (at for at, each in enumerate(report.results) if any(p.startswith("smtp.") for p in each.properties))
-    first = next(echoes, len(report.results))
-    return replace(report, results=tuple(r for at, r in enumerate(report.results) if at < first or r.method != "dkim"))
+def _with_leading_dkim(report: Report) -> Report:
+    """These servers give DKIM first. A later DKIM result may be the sender's envelope, echoed unescaped."""
+    leading = list(takewhile(lambda result: result.method.startswith("dkim"), report.results))
+    return replace(
+        report, results=(*leading, *(each for each in report.results[len(leading) :] if each.method != "dkim"))
+    )
 
 
 def topmost(mail: Screened) -> list[Report]:
@@ -73,15 +75,15 @@ def postfix(mail: Screened, server: str) -> list[Report]:
     above, entry = _past(mail, lambda hop: hop.protocol.startswith("lmtp"))
     if entry.hop.by != server:
         return []
-    return [_before_envelope(report) for report in _reports(above[-1].fields) if report.server == server]
+    return [_with_leading_dkim(report) for report in _reports(above[-1].fields) if report.server == server]
 
 
 def gmail(mail: Screened) -> list[Report]:
     """Gmail alone writes under its Received field: Received-SPF, then always one report, then the sender's fields."""
-    _, entry = _past(mail, lambda hop: not hop.from_outside)
+    _, entry = _past(mail, lambda hop: not hop.names_client)
     if entry.hop.by != "mx.google.com" or [name for name, _ in entry.fields[:2]] != [b"received-spf", _REPORT]:
         return []
-    return [_before_envelope(report) for report in _reports(entry.fields[:2]) if report.server == "mx.google.com"]
+    return [_with_leading_dkim(report) for report in _reports(entry.fields[:2]) if report.server == "mx.google.com"]
 
 
 def fastmail(mail: Screened) -> list[Report]:
@@ -89,7 +91,7 @@ def fastmail(mail: Screened) -> list[Report]:
     _, milter = _past(mail, lambda hop: hop.protocol.startswith("lmtp") or hop.by.endswith(".internal"))
     if not milter.hop.by.endswith(".messagingengine.com") or milter.hop.software != "authentication milter":
         return []
-    return [_before_envelope(report) for report in _reports(milter.fields)[-1:] if report.server == milter.hop.by]
+    return [_with_leading_dkim(report) for report in _reports(milter.fields)[-1:] if report.server == milter.hop.by]
 
 
 def _within_microsoft(hop: Hop) -> bool:

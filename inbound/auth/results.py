@@ -43,7 +43,7 @@ class Hop:
     by: str = ""
     software: str = ""  # The comment after the host's name.
     protocol: str = ""
-    from_outside: bool = True  # It has a from clause.
+    names_client: bool = True  # It has a from clause.
 
 
 def _tokens(value: str) -> Iterator[str]:
@@ -103,7 +103,11 @@ def _result(words: list[str]) -> Result | None:
     method = _METHOD.fullmatch(words[0].lower()) if words else None
     pairs = [word.split("=", 1) for word in words[1:] if "=" in word]
     properties = {name.lower(): _unquoted(value) for name, value in pairs}
-    return Result(method[1], method[2], properties) if method and len(properties) == len(pairs) else None
+    if method is None:
+        return None
+    return (
+        Result(method[1], method[2], properties) if len(properties) == len(pairs) else Result(method[1], "unclear", {})
+    )
 
 
 def _unquoted(value: str) -> str:
@@ -118,10 +122,10 @@ def parse_hop(value: str) -> Hop:
     except _Malformed:
         return Hop()
     words = [(at, token) for at, token in enumerate(tokens) if not token.startswith("(")]
-    from_outside = bool(words) and words[0][1] == "from"
-    match words[2:] if from_outside else words:
+    names_client = bool(words) and words[0][1] == "from"
+    match words[2:] if names_client else words:
         case [(_, "by"), (at, host), *more]:
             software = "".join(token for token in tokens[at + 1 : at + 2] if token.startswith("("))
             protocol = more[1][1] if len(more) > 1 and more[0][1] == "with" else ""
-            return Hop(host, software[1:-1], protocol, from_outside)
+            return Hop(host, software[1:-1], protocol, names_client)
     return Hop()

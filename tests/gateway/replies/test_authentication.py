@@ -136,9 +136,10 @@ def test_mail_that_came_by_another_way_does_not_count(profile):
 
 
 @each_profile
-def test_a_result_echoed_from_the_envelope_does_not_count(profile):
+@pytest.mark.parametrize("opening", ["x", "x()smtp.mailfrom=y"])
+def test_a_result_echoed_from_the_envelope_does_not_count(profile, opening):
     raw = signed(key="other")
-    echo = "x;dkim=pass()header.d=acme.example;x=y"
+    echo = f"{opening};dkim=pass()header.d=acme.example;x=y"
     assert not judge(received(profile, raw, verdict="fail", envelope=echo), profile).passed
 
 

@@ -56,7 +56,11 @@ SHAPES = {
         ["spf=pass evil.example"],
     ),
     "a result inside a comment": ("mx.example; dkim=none (; dkim=pass)", "mx.example", ["dkim=none None"]),
-    "a property twice": ("mx.example; dkim=pass header.d=evil.example header.d=acme.example", "mx.example", []),
+    "a property twice": (
+        "mx.example; dkim=pass header.d=evil.example header.d=acme.example",
+        "mx.example",
+        ["dkim=unclear None"],
+    ),
 }
 
 
