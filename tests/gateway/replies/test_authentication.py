@@ -135,6 +135,24 @@ def test_mail_that_came_by_another_way_does_not_count(profile):
     assert "no Authentication-Results where" in judge(other_way + received(profile, signed()), profile).cause
 
 
+@pytest.mark.parametrize(
+    ("profile", "real", "other"),
+    [
+        ("postfix", b"by mx.signoff.example", b"by backup.example"),
+        ("postfix", b"Results: mx.signoff.example", b"Results: backup.example"),
+        ("gmail", b"by mx.google.com", b"by smtp.gmail.com"),
+        ("gmail", b"Results: mx.google.com", b"Results: other.example"),
+        ("fastmail", b"(Authentication Milter)", b"(Postfix)"),
+        ("fastmail", b"messagingengine.com", b"other.example"),
+        ("microsoft365", b"by C3.mail.protection.outlook.com", b"by out.evil.example"),
+        ("microsoft365", b"Results: spf", b"Results: other.example; spf"),
+        ("microsoft365", b"AuthAs: Anonymous", b"AuthAs: Internal"),
+    ],
+)
+def test_the_same_layout_from_another_server_or_entrance_does_not_count(profile, real, other):
+    assert "no Authentication-Results where" in judge(received(profile, signed()).replace(real, other), profile).cause
+
+
 @each_profile
 @pytest.mark.parametrize("opening", ["x", "x()smtp.mailfrom=y"])
 def test_a_result_echoed_from_the_envelope_does_not_count(profile, opening):
