@@ -56,6 +56,20 @@ async def queue(visit: Visit) -> Response:
     return await visit.show("queue", parts=parts)
 
 
+def _as_told(events: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """An execution is told once, where it starts. An edit is audited after the version it makes, and told before."""
+    told: list[dict[str, Any]] = []
+    last_version = 0
+    for event in events:
+        if event["event"] == "version.made":
+            last_version = len(told)
+        if event["event"] == "answer.edit" and told and told[last_version]["at"] == event["at"]:
+            told.insert(last_version, event)
+        elif event["event"] != "execution.ended":
+            told.append(event)
+    return told
+
+
 def _story(tx: Transaction, operator: Operator, request_id: str, number: str) -> dict[str, Any]:
     request = operator.request(tx, request_id)
     versions = {str(version.number): version for version in tx.all(Version, request_id=request.id)}
@@ -63,8 +77,10 @@ def _story(tx: Transaction, operator: Operator, request_id: str, number: str) ->
     if version is None:
         raise lifecycle.no_such_request()
     action = tx.config.actions.get(request.action)
+    dossier = browsing.dossier(tx, request)
     return {
-        "it": browsing.dossier(tx, request),
+        "it": dossier,
+        "events": _as_told(dossier["events"]),
         "version": version,
         "labels": search.labels(version),
         "summary": summaries.summary_of(tx, request, version.number),

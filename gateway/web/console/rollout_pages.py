@@ -4,7 +4,7 @@ from typing import Any
 
 from fastapi import Response
 
-from gateway.refusals import Denied, Invalid
+from gateway.refusals import Denied, Invalid, NotFound
 from gateway.rollout import findings, measuring, modes, pauses, promotion
 from gateway.store import rollout_tables
 from gateway.store.transaction import Row, Transaction
@@ -135,9 +135,10 @@ async def resolve_finding(visit: Visit) -> Response:
     finding, operator, reason = visit.named("finding"), visit.operator, visit.reason()
 
     def write(tx: Transaction) -> None:
+        rows = tx.rows(rollout_tables.findings, id=finding) if finding.isprintable() else []
+        if not all(_concerns(tx, operator, row) for row in rows):
+            raise NotFound("not-found", "there is no such finding")
         findings.resolve(tx, finding, operator.actor, reason, operator.tenant)
-        if not all(_concerns(tx, operator, row) for row in tx.rows(rollout_tables.findings, id=finding)):
-            raise Denied("mailbox", "your roles do not hold for this finding's mailbox")  # Undoes the write.
 
     await visit.gateway.store.write(write)
     return visit.done("/findings", "finding")

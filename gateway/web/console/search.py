@@ -8,8 +8,6 @@ from typing import Any
 from unicodedata import normalize
 from zoneinfo import ZoneInfo
 
-import sqlalchemy as sa
-
 from gateway.store import tables
 from gateway.store.records import Request, State, Version
 from gateway.store.transaction import Transaction

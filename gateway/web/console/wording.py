@@ -1,6 +1,7 @@
 """The console's words for states, modes, measures and times. Templates have this module as `say`."""
 
 from datetime import datetime
+from typing import Any
 from zoneinfo import ZoneInfo
 
 from shadow.measures import percent as percent
@@ -53,8 +54,8 @@ MAIL_RULES = {
 _EVENTS = {
     "request.proposed": ("Proposed", "plain"),
     "proposal.duplicate": ("Proposed again, and blocked as a duplicate", "plain"),
-    "version.made": ("Policy judged a version", "plain"),
-    "grant.issued": ("Asked", "plain"),
+    "version.made": ("Policy judged version {version}", "plain"),
+    "grant.issued": ("Asked {person}", "plain"),
     "request.pending": ("Waiting for an answer", "plain"),
     "request.manual": ("Held for an operator", "warn"),
     "request.approved": ("Cleared to run", "good"),
@@ -83,12 +84,29 @@ _EVENTS = {
     "fail-open.found": ("Fail-open found", "bad"),
     "fail-open.resolved": ("Fail-open resolved", "plain"),
 }
+# Said in the title or elsewhere on the page. A grant's id is never shown.
+_UNTOLD = {"grant", "hash", "was", "idempotency_key", "action", "version"}
 
 
 def event(name: str) -> tuple[str, str]:
     """Its title and tone."""
     plain = name.removeprefix("request.")
     return _EVENTS.get(name) or (plain.replace(".", " ").capitalize(), STATE_TONES.get(plain, "plain"))
+
+
+def details(event: dict[str, Any]) -> list[str]:
+    data = event["data"]
+    untold = _UNTOLD
+    if event["event"] == "grant.issued":
+        untold = untold | {"person"} | ({"seat"} if data["seat"] == data["person"] else set())
+    told = {name: value for name, value in data.items() if name not in untold and value not in (None, "", [])}
+    return [f"{name.replace('_', ' ')}: {_spelled(value)}" for name, value in told.items()]
+
+
+def _spelled(value: object) -> str:
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    return ", ".join(map(str, value)) if isinstance(value, list) else str(value)
 
 
 def moment(at: float, zone: str, exact: bool = False) -> str:
