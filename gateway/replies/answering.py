@@ -4,7 +4,7 @@ import json
 from dataclasses import dataclass
 from typing import Any
 
-from gateway.approvals import decisions, lifecycle, notify
+from gateway.approvals import asking, decisions, lifecycle, notify
 from gateway.approvals.decisions import Answer
 from gateway.passkeys import invitations
 from gateway.policy.payloads import Payload
@@ -63,6 +63,7 @@ def apply(tx: Transaction, reply: Reply) -> None:
         if decisions.standing(tx, grant, request) is None:
             told: dict[str, Any] = {"cause": "copied", "in_reply_to": reply.message_id}
             notify.queue(tx, "receipt", "link-ended", grant.person, request, grant, **told)
+            asking.link_ended(tx, grant)
 
 
 def _end_link(tx: Transaction, grant: Grant) -> bool:

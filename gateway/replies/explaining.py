@@ -1,7 +1,8 @@
 """A saved mail's way through the handler's own steps, with nothing changed, and as far as what is at hand allows."""
 
+import functools
 import time
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, NamedTuple
 
 from inbound.mime import headers
@@ -9,6 +10,7 @@ from inbound.mime.screening import Screened, Unreadable, screen
 from inbound.replies import kinds, reading
 from inbound.replies.kinds import Kind
 from inbound.replies.reading import Context, Reading
+from outbound.notices.catalogue import LANGUAGES, catalogue_of
 
 if TYPE_CHECKING:
     from gateway.config.root import Config
@@ -44,8 +46,13 @@ async def explain(raw: bytes, config: "Config | None", gateway: "Gateway | None"
     if context is None:
         if gateway is None:
             findings.append(Finding("code", "skipped", "there is no database to look it up in"))
-        context = await _alone(config, mail, use_dns, findings)
+        context = replace(await _alone(config, mail, use_dns, findings), wording=wording())
     return Explanation(reading.read(mail, context), findings)
+
+
+@functools.cache
+def wording() -> tuple[str, ...]:
+    return tuple(text for language in LANGUAGES for text in catalogue_of(language).strings.values())
 
 
 async def _with_database(gateway: "Gateway", mail: Screened, use_dns: bool, findings: list[Finding]) -> Context | None:

@@ -55,7 +55,7 @@ async def _screening(arrival: Arrival) -> str | None:
 
 
 async def _kind(arrival: Arrival) -> str | None:
-    arrival.kind = kinds.kind_of(arrival.mail, arrival.envelope_sender)
+    arrival.kind = await arrival.work(lambda: kinds.kind_of(arrival.mail, arrival.envelope_sender))
     return None if arrival.kind == Kind.REPLY else f"it is no reply: its kind is {arrival.kind}"
 
 

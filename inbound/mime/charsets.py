@@ -1,7 +1,8 @@
 """The codec for a charset label as mail apps write it."""
 
 import codecs
-import functools
+import encodings.aliases
+import pkgutil
 import re
 
 from inbound.mime.screening import Unreadable
@@ -22,6 +23,7 @@ _SUPERSETS = {
     "tis-620": "cp874",
     "shift_jis": "cp932",
     "iso2022_jp": "iso2022_jp_ext",
+    "iso2022_jp_2": "iso2022_jp_ext",  # Its own decoder raises RuntimeError on some escapes.
     "euc_jp": "euc_jis_2004",
     "euc_kr": "cp949",
     "gb2312": "gb18030",
@@ -30,15 +32,15 @@ _SUPERSETS = {
 }
 # Python also has codecs that are no charsets, such as punycode and unicode-escape.
 _CHARSET = re.compile(r"utf-|iso|cp\d|euc_|shift_jis|gb|big5|koi8|mac-|hz|johab")
+_MODULES = {each.name for each in pkgutil.iter_modules(encodings.__path__)} - {"aliases", "mbcs", "oem", "bz2_codec"}
+_KNOWN = _MODULES | {alias for alias, module in encodings.aliases.aliases.items() if module in _MODULES}
 
 
-@functools.lru_cache(256)
 def codec_of(label: str) -> str:
     label = label.strip().lower().removeprefix("x-")
-    try:
-        name = codecs.lookup(_LABELS.get(label, label)).name
-    except (LookupError, ValueError):
-        name = ""
+    label = encodings.normalize_encoding(_LABELS.get(label, label))
+    # Python tries an import for each unknown name, and remembers the name for ever.
+    name = codecs.lookup(label).name if label in _KNOWN else ""
     name = _SUPERSETS.get(name, name)
     if not _CHARSET.match(name):
         raise Unreadable("the text is in a charset that is not known")

@@ -3,6 +3,7 @@
 It has its own tokenizer because `html.parser` takes quadratic time over broken markup in Pythons that we support.
 """
 
+import functools
 import html
 import re
 from collections import Counter
@@ -11,6 +12,7 @@ from typing import NamedTuple
 
 from inbound.mime import styles
 from inbound.mime.screening import Unreadable
+from inbound.mime.style_sheets import Sheet, names_of
 from inbound.mime.styles import Look, Seen
 
 MAX_TAGS = 100_000
@@ -50,6 +52,7 @@ class _Element(NamedTuple):
     depth: int  # Of quoting.
     breaks: int  # Around it: 1 for a line of its own, 2 for a paragraph.
     text: str = ""  # What stands for it, if it is void.
+    names: frozenset[str] = frozenset()  # Its own and its ancestors', of those that style rules ask for.
 
 
 class _Page:
@@ -88,17 +91,18 @@ def shown(source: str) -> Shown:
     if source.count("<") > MAX_TAGS:
         raise Unreadable(f"the HTML has more than {MAX_TAGS} tags")
     tokens = _TOKEN.findall(source)
-    sheet = styles.Sheet(css for _, raw_tag, css, *_ in tokens if raw_tag.lower() == "style")
+    sheet = Sheet(css for _, raw_tag, css, *_ in tokens if raw_tag.lower() == "style")
     text, doubted = _written(tokens, sheet, Seen.YES)
     return Shown(text, _written(tokens, sheet, Seen.PERHAPS)[0] if doubted else text)
 
 
-def _written(tokens: list[tuple[str, ...]], sheet: styles.Sheet, up_to: Seen) -> tuple[str, bool]:
+def _written(tokens: list[tuple[str, ...]], sheet: Sheet, up_to: Seen) -> tuple[str, bool]:
     """The text, and whether any was left out that some apps show."""
     page, doubted = _Page(), False
     stack = [("", _Element(Look(), 0, 0))]
     open_tags: Counter[str] = Counter()
-    known: dict[tuple[str, str, _Element], _Element] = {}
+    known: dict[tuple[str, str, _Element, str], _Element] = {}
+    sibling = ""
 
     def close(tag: str) -> None:
         while open_tags[tag]:
@@ -115,10 +119,12 @@ def _written(tokens: list[tuple[str, ...]], sheet: styles.Sheet, up_to: Seen) ->
             text = f"<{tag}>"
         elif closing and tag != "br":
             close(tag)
+            sibling = tag
         elif tag:
             if stack[-1][0] == tag in ("p", "li", "td") or (stack[-1][0] == "p" and tag in _BLOCKS):
                 close(stack[-1][0])
-            key = (tag, attributes, stack[-1][1])
+            key = (tag, attributes, stack[-1][1], f"+{sibling}" if sheet.mentioned else "")
+            sibling = tag if tag in _VOID else ""
             element = known.get(key) or known.setdefault(key, _element(*key, sheet))
             if tag == "br" and element.look.seen <= up_to:
                 page.end_line(element.depth)
@@ -154,13 +160,23 @@ def _unescaped(text: str) -> str:
     )
 
 
-def _element(tag: str, attributes: str, parent: _Element, sheet: styles.Sheet) -> _Element:
-    given = {name.lower(): _unescaped("".join(value)) for name, *value in reversed(_ATTRIBUTE.findall(attributes))}
-    ruled, doubtful = sheet.applying(tag, given.get("class", ""), given.get("id", ""))
+def _attributes(written: str) -> tuple[dict[str, str], dict[str, str]]:
+    """By name, and what `style` declares."""
+    given = {name.lower(): _unescaped("".join(value)) for name, *value in reversed(_ATTRIBUTE.findall(written))}
+    return given, dict(styles.declarations(given.get("style", "")))
+
+
+_remembered_attributes = functools.lru_cache(512)(_attributes)  # Every quote of a notice has much the same.
+
+
+def _element(tag: str, attributes: str, parent: _Element, sibling: str, sheet: Sheet) -> _Element:
+    given, inline = _remembered_attributes(attributes) if len(attributes) < 500 else _attributes(attributes)
+    own = names_of(given) if sheet else []
+    names = parent.names | sheet.mentioned.intersection(own)
+    ruled, doubtful = sheet.applying(tag, own, names | {sibling}) if sheet else ({}, False)
     older = {"color": given.get("color") or given.get("text"), "background": given.get("bgcolor")}
     style = {name: value.lower()[:40] for name, value in older.items() if value}
     style |= {"white-space": "pre"} if tag == "pre" else {}
-    inline = dict(styles.declarations(given["style"])) if "style" in given else {}
     look = styles.changed(parent.look, tuple((style | ruled | inline).items()))
     if tag in _NEVER_SEEN or "hidden" in given:
         look = look._replace(seen=Seen.NO)
@@ -176,7 +192,7 @@ def _element(tag: str, attributes: str, parent: _Element, sheet: styles.Sheet) -
     quotes = (tag == "blockquote" and not indented) or (
         tag == "div" and _QUOTE_CONTAINER.search(given.get("class", ""))
     )
-    return _Element(look, parent.depth + bool(quotes), breaks, _stand_in(tag, given))
+    return _Element(look, parent.depth + bool(quotes), breaks, _stand_in(tag, given), names)
 
 
 def _stand_in(tag: str, given: dict[str, str]) -> str:

@@ -2,13 +2,8 @@
 
 import functools
 import re
-from collections.abc import Iterable
 from enum import IntEnum
 from typing import NamedTuple
-
-from inbound.mime.screening import Unreadable
-
-MAX_RULES = 2000
 
 Declarations = tuple[tuple[str, str], ...]
 Colour = tuple[int, int, int]
@@ -44,54 +39,16 @@ _NAMED = {
     **{"gray": "808080", "grey": "808080", "silver": "c0c0c0", "snow": "fffafa", "ivory": "fffff0", "navy": "000080"},
     **{"whitesmoke": "f5f5f5", "ghostwhite": "f8f8ff", "windowtext": "000000", "window": "ffffff", "orange": "ffa500"},
 }
-_COMPOUND = re.compile(r"([a-z][\w-]*+|\*)?((?:[.#][\w-]++)*+)")
 _NO_AREA = re.compile(r"rect\(\s*+[01]\D|inset\(\s*+(?:50|100)%|circle\(\s*+0\D|(?:scale[xy]?|opacity)\(\s*+0\s*+[,)]")
 
 
-def _uncommented(css: str) -> str:
+def uncommented(css: str) -> str:
     return _ESCAPE.sub(lambda escape: chr(int(escape[1], 16)) if escape[1] else "", _COMMENT.sub("", css.lower()))
 
 
 def declarations(style: str) -> Declarations:
-    found = {name: value.replace("!important", "").strip() for name, value in _WANTED.findall(_uncommented(style))}
+    found = {name: value.replace("!important", "").strip() for name, value in _WANTED.findall(uncommented(style))}
     return tuple(found.items())
-
-
-class Sheet:
-    """A mail's style rules, each filed under the last name in its selector."""
-
-    def __init__(self, blocks: Iterable[str]) -> None:
-        self._sure: dict[str, dict[str, str]] = {}
-        self._doubtful: set[str] = set()  # Hidden by a rule that applies only sometimes.
-        heads: list[str] = []
-        pieces = re.split(r"([{}])", _uncommented("\n".join(blocks)), maxsplit=2 * MAX_RULES + 1)
-        if len(pieces) > 4 * MAX_RULES + 1:
-            raise Unreadable(f"the HTML has more than {MAX_RULES} style rules")
-        for text, brace in zip(pieces[::2], pieces[1::2], strict=False):
-            if brace == "{":
-                heads.append(text.rpartition(";")[2])
-            elif heads:
-                selectors, declared = heads.pop(), declarations(text)
-                for selector in selectors.split(",") if declared else ():
-                    self._file(selector.strip(), declared, conditional=bool(heads))
-
-    def _file(self, selector: str, declared: Declarations, conditional: bool) -> None:
-        last = _COMPOUND.match(selector.replace(">", " ").replace("+", " ").replace("~", " ").rpartition(" ")[2])
-        if last is None or not selector or selector[0] == "@" or "::" in selector:
-            return
-        names = re.findall(r"[.#][\w-]+", last[2])
-        name = (last[1] or "").strip("*") + names[-1] if names else last[1] or "*"
-        if not conditional and last[0] == selector and len(names) < 2:
-            self._sure.setdefault(name, {}).update(declared)
-        elif seen(changed(Look(), declared)) != Seen.YES:
-            self._doubtful.add(name)
-
-    def applying(self, tag: str, classes: str, identifier: str) -> tuple[dict[str, str], bool]:
-        """What the rules declare for an element, and whether some other rule may hide it."""
-        own = [f".{name}" for name in classes.lower().split()] + [f"#{identifier.lower()}"]
-        names = ["*", tag, *own, *(tag + name for name in own)]
-        declared = {key: value for name in names for key, value in self._sure.get(name, {}).items()}
-        return declared, not self._doubtful.isdisjoint(names)
 
 
 @functools.lru_cache(1024)

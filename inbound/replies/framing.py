@@ -13,10 +13,10 @@ from inbound.mime.parts import Contents
 from inbound.mime.screening import Screened
 
 _STOCK_MARGIN = re.compile(rb"(?:This (?:is an? |message is in )[\w /,.()-]{0,60}MIME[\w\s,.()-]{0,160})?")
-_OPENS_AS_HTML = re.compile(
-    r"\s*+[^<\n]{0,300}<(?:[!?]|(?:html|head|body|meta|style|div|p|br|span|font|table|blockquote|pre|[bius]|strike|del)[\s/>])",
-    re.IGNORECASE,
+_TAGS = (
+    "html|head|body|meta|style|div|p|br|span|font|table|blockquote|pre|[abius]|strike|del|strong|em|img|h[1-6r]|[ou]l"
 )
+_OPENS_AS_HTML = re.compile(rf"\s*+[^<\n]*+\s*+(?:<[!?]|<(?:{_TAGS})[\s/>]|\Z)", re.IGNORECASE)
 _BASE64 = re.compile(rb"[A-Za-z0-9+/\s]*+=?\s*+=?\s*+")
 _SOFT_BREAK = re.compile(rb"[^=\s]=\r\n|=20\r\n| =\r\n")
 

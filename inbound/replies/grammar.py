@@ -12,8 +12,9 @@ from inbound.replies.words import has_ink, tidied, words_of
 _MOST_OPENING_LINES = 12
 _MOST_CLOSING_LINES = 40
 _DECIDING = {"approve", "yes", "reject", "no", "edit"}
-_AFTER_APPROVAL = {"approve", "yes", "praise", "noted", "please", "greeting", "courtesy", "joiner", "name", "pause"}
-_CLOSING = {"courtesy", "name", "pause"}
+_CLOSING = {"courtesy", "object", "name", "pause"}
+_AFTER_APPROVAL = _CLOSING | {"approve", "yes", "praise", "noted", "please", "greeting", "joiner"}
+_WITHIN_REJECTION = {"reject", "no", "object", "courtesy", "noted", "please", "name"}
 
 
 @dataclass(frozen=True)
@@ -24,9 +25,8 @@ class Meaning:
 
 
 def meaning_of(own: Sequence[str], names: Names, known_signatures: Collection[str] = ()) -> Meaning:
-    """`known_signatures` holds keys: see signatures.key."""
-    lines = _trimmed([signatures.less_stock(line) for line in own])
-    lines = _trimmed(signatures.less_known(lines, known_signatures))
+    """`own` is less any stock signature. `known_signatures` holds keys: see signatures.key."""
+    lines = _trimmed(signatures.less_known(_trimmed(own), known_signatures))
     opening: list[Phrase] = []
     for at, line in enumerate(lines[: 2 * _MOST_OPENING_LINES]):
         if line.strip() == "--":
@@ -86,9 +86,7 @@ def _dangles(roles: list[str]) -> bool:
 
 def _rejection(lines: Sequence[str], phrases: list[Phrase], names: Names) -> Meaning:
     line, decision = tidied(lines[0]), phrases[0]
-    beyond = next(
-        (phrase for phrase in phrases if phrase.role not in ("reject", "no", "courtesy", "please", "name")), None
-    )
+    beyond = next((phrase for phrase in phrases if phrase.role not in _WITHIN_REJECTION), None)
     if beyond and beyond.role != "pause" and not _is_reason(line[beyond.start :], decision):
         return _unclear(lines)
     after = [line[beyond.start :] if beyond else "", *lines[1:]]

@@ -62,20 +62,18 @@ def after_introduction(lines: Sequence[Line], start: int) -> int:
 
 
 def _after_attribution(lines: Sequence[Line], start: int) -> int | None:
-    first = _text(lines, start)
-    if len(first) > _LONGEST:
-        return None
-    if first.endswith(":") and _UNDATED.fullmatch(first):
-        return None if _hedges(first) else start + 1
-    pieces = []
+    pieces: list[str] = []
     for at in range(start, start + 4):
-        if not (piece := _text(lines, at)) or lines[at].quoted != lines[start].quoted:
+        if not (piece := _text(lines, at)) or len(piece) > _LONGEST or lines[at].quoted != lines[start].quoted:
             return None
-        pieces.append(piece)
+        # Gmail breaks the line inside the angle brackets.
+        pieces.append(pieces.pop() + piece if pieces and pieces[-1].endswith("<") else piece)
+        if len(pieces) == 1 and piece.endswith(":") and _UNDATED.fullmatch(pieces[0]):
+            return None if _hedges(pieces[0]) else at + 1
         if _is_attribution(pieces):
             # A line above a whole attribution is the writer's, however well it would fit.
             above = len(pieces) > 1 and (_is_attribution(pieces[1:]) or _is_attribution(pieces[-1:]))
-            is_short = len(pieces) > 1 and len(first) < 25 and not _DATED.search(first)
+            is_short = len(pieces) > 1 and len(pieces[0]) < 25
             return None if above or is_short or _hedges(" ".join(pieces)) else at + 1
     return None
 

@@ -102,7 +102,7 @@ def banner_words() -> frozenset[str]:
 
 @functools.cache
 def spellings() -> dict[str, list[str]]:
-    found = defaultdict(list)
+    found: dict[str, list[str]] = defaultdict(list)
     for language in _languages():
         for name, others in language.get("spellings", {}).items():
             found[folded(name)[0]] += others.split()

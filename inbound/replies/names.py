@@ -37,7 +37,7 @@ class Names:
 
     def loosely(self, word: Word) -> bool:
         """Initials, or the name with accents that the directory leaves out."""
-        return word.bare in self._initials or word.bare in self._bare
+        return (word.bare in self._initials and not word.accents) or word.bare in self._bare
 
 
 @functools.lru_cache(1024)

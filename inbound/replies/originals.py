@@ -2,7 +2,7 @@
 
 import itertools
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -11,13 +11,13 @@ from inbound.replies.words import LINK, letters
 
 _MOST_FOUND = 20
 _SURE_LENGTH = 25  # A line of so many letters is not the original's by chance.
-_LOST = re.compile("[?\ufffd]")  # What a narrower charset leaves of a letter.
 _LINK_REST = re.compile(r"\s*+([!-;=?-~]++)>?")
 
 
 class _Text:
-    def __init__(self, text: str) -> None:
-        lines = letters(text).split("\n")
+    def __init__(self, text: str, alphabet: Collection[str] | None = None) -> None:
+        spelled = letters(text)
+        lines = ("".join(c for c in spelled if c.isascii() or c in alphabet) if alphabet else spelled).split("\n")
         self.text, self.letters = text, "".join(lines)
         self.line_ends = {0, *itertools.accumulate(map(len, lines))}
 
@@ -32,21 +32,6 @@ class _Text:
             if len(line) >= _SURE_LENGTH or {start, start + len(line)} <= self.line_ends:
                 return start + len(line)
         return None
-
-    def after_damaged(self, line: str, at: int) -> int | None:
-        """For a line in which a question mark stands for each letter that the reply's charset lacks."""
-        first, *pieces = (letters(piece) for piece in _LOST.split(line))
-        if not pieces or not self.letters.startswith(first, at):
-            return None
-        at += len(first)
-        for piece in pieces:
-            lost = not self.letters[at : at + 1].isascii()
-            if lost and self.letters.startswith(piece, at + 1):
-                at += 1
-            elif not self.letters.startswith(piece, at):
-                return None
-            at += len(piece)
-        return at
 
     def readings(self, line: str, previous: str) -> Iterator[str]:
         """The line less what a link that was wrapped, or run together with the next word, left in it."""
@@ -70,12 +55,9 @@ class _Text:
         found: list[str] = []
         at = 0
         for number, line in enumerate(lines):
-            damaged = "?" in line or "\ufffd" in line
-            if not spelled[number] and not damaged:
+            if not spelled[number]:
                 continue
-            end = self.after_damaged(line, at) if damaged else None
-            if end is None:
-                end = self.after(spelled[number], at, may_skip=False)
+            end = self.after(spelled[number], at, may_skip=False)
             if end is None:
                 mended = [letters(each) for each in self.readings(line, lines[number - 1] if number else "")]
                 ends = (self.after(each, at, skip) for skip in (False, True) for each in [*mended, spelled[number]])
@@ -104,6 +86,16 @@ class Original:
     def _html(self) -> _Text:
         return _Text(html_text.shown(self.html).at_most)
 
+    def forms(self, quote: str) -> Iterator[_Text]:
+        """What an app may have quoted; each is made only if the earlier ones do not fit."""
+        yield self._plain
+        yield self._html
+        # A reply in a narrower charset has "?" for each letter that the charset lacks.
+        if "?" in quote:
+            alphabet = set(letters(quote))
+            yield _Text(self._plain.text, alphabet)
+            yield _Text(self._html.text, alphabet)
+
     def shortened(self, html: str) -> str:
         """A reply's HTML, with an untouched copy of this notice cut down to its first and last line."""
         body = self.html[self.html.find(">", self.html.find("<body")) + 1 : self.html.rfind("</body>")]
@@ -113,12 +105,10 @@ class Original:
 
 def added_to(quote: Sequence[str], originals: Sequence[Original]) -> list[str]:
     """The lines of the quote that the original nearest to it does not have."""
-    spelled = letters("\n".join(quote)).split("\n")
-    nearest = [line for line, written in zip(quote, spelled, strict=True) if written]
-    for original in originals:
-        for form in ("_plain", "_html"):
-            if not nearest:
-                return []
-            text: _Text = getattr(original, form)
-            nearest = min(nearest, text.added(quote, spelled), key=len)
+    whole = "\n".join(quote)
+    spelled = letters(whole).split("\n")
+    nearest = [line for line, written in zip(quote, spelled, strict=False) if written]
+    for form in (form for original in originals for form in original.forms(whole)) if nearest else ():
+        if not (nearest := min(nearest, form.added(quote, spelled), key=len)):
+            break
     return nearest

@@ -26,22 +26,13 @@ class Layout:
     strays: list[str] = field(default_factory=list)  # Unmarked lines of the quote that wrapping may have made.
     is_forward: bool = False
 
-    def outside_markers(self) -> list[str]:
-        """Words in the quote that are plainly not the notice's; all that can be told without the notice itself."""
-        marked = [at for at, line in enumerate(self.quote) if _is_marker(line)]
-        if not marked:
-            return self.strays
-        after = self.quote[marked[-1] + 1 :] if _is_last_line(self.quote[marked[-1]]) and marked[1:] else []
-        before = [] if _is_last_line(self.quote[marked[0]]) and not marked[1:] else self.quote[: marked[0]]
-        return [line for line in before + after if letters(line)] + self.strays
 
-
-def _is_marker(text: str) -> bool:
+def is_marker(text: str) -> bool:
     return MARK in text[:12] and text.lstrip(" *\t\ufeff").startswith(MARK)
 
 
-def _is_last_line(text: str) -> bool:
-    return _is_marker(text) and tidied(text).strip(" *\t") not in _FIRST_LINES
+def is_last_line(text: str) -> bool:
+    return is_marker(text) and tidied(text).strip(" *\t") not in _FIRST_LINES
 
 
 def _lines(text: str) -> list[Line]:
@@ -61,7 +52,7 @@ def _lines(text: str) -> list[Line]:
 
 def _past_preliminaries(lines: Sequence[Line], at: int) -> int:
     """Past any introductions and banners that stand here."""
-    while (start := next_written(lines, at)) < len(lines) and not _is_marker(lines[start].text):
+    while (start := next_written(lines, at)) < len(lines) and not is_marker(lines[start].text):
         if (end := max(after_introduction(lines, start), after_banner(lines, start))) == start:
             break
         at = end
@@ -84,7 +75,7 @@ def layout_of(text: str, wraps: bool = True) -> Layout:
         elif line.quoted and found.quote:
             found.quote.append(line.text)
             at = _past_strays(lines, at + 1, found) if wraps else at + 1
-        elif line.quoted or _is_marker(line.text) or after_introduction(lines, at) > at:
+        elif line.quoted or is_marker(line.text) or after_introduction(lines, at) > at:
             at = _into_quote(lines, at, found)
         else:
             found.own.append(line.text)
@@ -104,7 +95,7 @@ def _into_quote(lines: Sequence[Line], start: int, found: Layout) -> int:
     if lines[at - 1].quoted and lines[start].quoted:
         return at
     # Nothing marks the quoted lines, so only the notice's own last line can end the quote.
-    end = next((end for end in range(len(lines), at + 1, -1) if _is_last_line(lines[end - 1].text)), len(lines))
+    end = next((end for end in range(len(lines), at + 1, -1) if is_last_line(lines[end - 1].text)), len(lines))
     found.quote += [line.text for line in lines[at:end]]
     return end
 
@@ -114,7 +105,7 @@ def _past_strays(lines: Sequence[Line], start: int, found: Layout) -> int:
     end = start
     while end < len(lines) and not lines[end].quoted and has_ink(lines[end].text):
         end += 1
-    if end == start or _is_marker(lines[start - 1].text):
+    if end == start or is_marker(lines[start - 1].text):
         return start
     if len(lines[start - 1].text) + len(lines[start].text.split()[0]) < _WRAP_COLUMN:
         return start

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from inbound.mime import headers, html_text, parts
 from inbound.mime.screening import Screened, Unreadable
-from inbound.replies import framing, kinds, quotes, signatures
+from inbound.replies import framing, kinds, quotes, signatures, unaided
 from inbound.replies.grammar import Meaning, meaning_of
 from inbound.replies.kinds import Kind
 from inbound.replies.names import names_of
@@ -24,6 +24,7 @@ class Context:
     signatures: Collection[str] = ()  # Their known ones, as text.
     originals: Sequence[Original] | None = None  # The notices that it may quote.
     covers: Collection[str] = ()  # The header fields that are vouched for.
+    wording: tuple[str, ...] = ()  # In place of `originals`: the sentences that notices are made of.
 
 
 @dataclass(frozen=True)
@@ -63,6 +64,8 @@ def _read(mail: Screened, context: Context) -> Reading:
     layouts = [quotes.layout_of(text, wraps) for text, wraps in _texts(contents, context)]
     if any(layout.is_forward for layout in layouts):
         return Reading(Kind.FORWARD)
+    if any(kinds.tells_of_reaction(layout.own) for layout in layouts):
+        return Reading(Kind.REACTION)
     local_part = (headers.sole_sender(mail) or "").partition("@")[0]
     names = (*context.names, headers.display_name(mail), local_part)
     reading = _agreed([_part(layout, names, context) for layout in layouts])
@@ -86,14 +89,21 @@ def _texts(contents: parts.Contents, context: Context) -> list[tuple[str, bool]]
 
 
 def _part(layout: quotes.Layout, names: tuple[str, ...], context: Context) -> _Part:
-    meaning = meaning_of(layout.own, names_of(*names), {signatures.key(text) for text in context.signatures})
+    own = [signatures.less_stock(line) for line in layout.own]
+    meaning = meaning_of(own, names_of(*names), {signatures.key(text) for text in context.signatures})
     if meaning.answer == "reject":  # Nothing in the quote can stand in the way of a "stop".
-        return _Part(layout.own, [], meaning)
-    added = layout.outside_markers() if context.originals is None else added_to(layout.quote, context.originals)
+        return _Part(own, [], meaning)
+    added = _added(layout, context)
     # Words in the quote never decide, since an agent wrote part of it. They can only make an answer unclear.
     if added and (meaning.answer != "unclear" or meaning.cause in ("signature", "empty")):
         meaning = Meaning("unclear", "not-understood" if meaning.cause == "empty" else "extra-text", "\n".join(added))
-    return _Part(layout.own, added, meaning)
+    return _Part(own, added, meaning)
+
+
+def _added(layout: quotes.Layout, context: Context) -> list[str]:
+    if context.originals is None:
+        return unaided.added_to(layout, context.wording)
+    return added_to(layout.quote, context.originals)
 
 
 def _agreed(found: list[_Part]) -> Reading:

@@ -11,13 +11,15 @@ from inbound.replies.words import Word, tidied, words_of
 LONGEST_LINE = 1000  # No more of a line is scanned; what follows is unknown.
 
 _PHRASES = lexicon.phrases(*lexicon.ROLES)
+_OBJECTS = lexicon.phrases("object")
+_TAKE_OBJECTS = ("approve", "yes", "reject", "no", "object", "courtesy")
 _PAUSES = frozenset(".,!;:-–—―、。・*_\"'“”‘’„«»「」『』()¡/|~〜=─━")
 _PLEASANT = frozenset([*"👍✅✔✓☑👌🙏🙂😊😀😃😄😁☺🙇🎉🚀👏🙌❤♪", ":)", ":-)"])
 _STRUCK = re.compile(r"(?:^|\s)~+\w[^~]*~")
 
 
 class Phrase(NamedTuple):
-    role: str  # One of lexicon.ROLES, or name, pause or unknown.
+    role: str  # One of lexicon.ROLES, or object, name, pause or unknown.
     start: int  # In the tidied line.
     end: int
 
@@ -43,6 +45,8 @@ def _roles(text: str, words: Sequence[Word], names: Names) -> Iterator[tuple[str
         # A name that is also a decision word must not decide: an empty reply may be signed with it.
         if (name_end := names.end(words, at)) > at and name_end >= end:
             role, end = "name", name_end
+        elif previous in _TAKE_OBJECTS and (object_end := _OBJECTS.longest(words, at)[1]) > end:
+            role, end = "object", object_end
         elif not role:
             role, end = _unlisted(text, words, at, previous, names)
         yield ("unknown" if role == "neither" else role), at, end
@@ -62,7 +66,8 @@ def _unlisted(text: str, words: Sequence[Word], at: int, previous: str, names: N
         return "greeting", end
     if previous in ("greeting", "") and (end := _addressee(text, words, at, greeted=bool(previous))) > at:
         return "greeting", end
-    return "name" if names.loosely(words[at]) else "unknown", at + 1
+    is_name = not text[words[at].start].islower() and names.loosely(words[at])
+    return "name" if is_name else "unknown", at + 1
 
 
 def _addressee(text: str, words: Sequence[Word], start: int, greeted: bool) -> int:

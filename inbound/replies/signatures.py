@@ -17,7 +17,8 @@ _STOCK = [
     (re.compile(each.replace("{device}", ".*").strip(".*"), re.I), each) for each in lexicon.entries("layout", "stock")
 ]
 _MAY_BE_STOCK = re.compile("|".join(hint.pattern for hint, _ in _STOCK), re.IGNORECASE)
-_BRACKETED_LINK = re.compile(rf"\s?[<(\[]?\s?{LINK.pattern}\s?[>\]]?")
+_BRACKETED_LINK = re.compile(rf"\s?[<(\[]?\s?{LINK.pattern}\s?[>)\]]?")
+_MARKDOWN_LINK = re.compile(r"\[([\w ]{1,40})\]\(https?://[^\s()]*+\)")
 _DELIMITER = re.compile(r"\s*+(?:--|—|[-_=*─━―ー+~＝－＊]{3,}+)\s*+")
 
 
@@ -31,7 +32,7 @@ def less_stock(line: str) -> str:
     """The line less a stock signature at its end, where Samsung glues one to the last word."""
     if not _MAY_BE_STOCK.search(tidied(line[-2 * _LONGEST_STOCK :])):
         return line
-    whole = text = _BRACKETED_LINK.sub("", tidied(line)).rstrip()
+    whole = text = _BRACKETED_LINK.sub("", _MARKDOWN_LINK.sub(r"\1", tidied(line))).rstrip()
     for _ in range(2):  # "Sent from my phone. Please excuse my brevity."
         start = max(0, len(text) - _LONGEST_STOCK)
         found = (_stock(entry).search(text, start) for hint, entry in _STOCK if hint.search(text, start))

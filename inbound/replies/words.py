@@ -13,8 +13,9 @@ _LETTER = rf"(?:[^\W_{_UNSPACED}]|[\u0300-\u036f])"
 _WORD = re.compile(rf"[{_UNSPACED}]|{_LETTER}++(?:['’]{_LETTER}++)*+|[:;]-?\)|\.{{2,}}+|\S")
 _JOINING_HYPHEN = re.compile(r"(?<=[^\W\d_])-(?=[^\W\d_])")
 _NO_INK = re.compile("[\xad\u034f\u200b-\u200f\u2060\ufe0e\ufe0f\ufeff\U0001f3fb-\U0001f3ff]")
+_LIGATURE = re.compile("[\ufdfa\ufdfb]")  # Each would grow to as many as 18 letters.
 _ACCENT = re.compile("[\u0300-\u036f]")
-_LINK_CHARACTERS = r"[!#-;=?-\\^-~]*+"
+_LINK_CHARACTERS = r"(?:[!#-;=?-Z\\^-~]++|\[[!-Z^-~]{0,20}\])*+"
 LINK = re.compile(rf"(?:https?://|mailto:|tel:|cid:){_LINK_CHARACTERS}")
 # What converters and link scanners add beside a link: [3], [signoff.example].
 _LINK_NOTE = re.compile(r"\[(?:\d{1,2}|[a-z0-9-]{1,63}(?:\.[a-z0-9-]{1,63}){1,5})\]")
@@ -33,7 +34,7 @@ class Word(NamedTuple):
 
 
 def tidied(text: str) -> str:
-    return text if text.isascii() else unicodedata.normalize("NFKC", _NO_INK.sub("", text))
+    return text if text.isascii() else unicodedata.normalize("NFKC", _LIGATURE.sub("\ufffd", _NO_INK.sub("", text)))
 
 
 def words_of(line: str) -> list[Word]:

@@ -1,0 +1,65 @@
+import json
+
+import pytest
+import tomli_w
+from typer.testing import CliRunner
+
+from gateway.cli.main import app
+from gateway.connections import dns
+from gateway.rehearsal.phone import reply_to
+from tests.support.mail_apps import plain_reply
+
+
+@pytest.fixture
+def explain(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.delenv("SIGNOFF_CONFIG", raising=False)
+
+    def run(raw, *options):
+        (tmp_path / "reply.eml").write_bytes(raw)
+        return CliRunner().invoke(app, ["explain", "reply.eml", *options])
+
+    return run
+
+
+@pytest.mark.parametrize(
+    ("raw", "kind", "answer", "text"),
+    [
+        (plain_reply("Yes\n\nAlice\nSent from my iPad\n\n> No"), "reply", "approve", "Yes\n\nAlice"),
+        (plain_reply("Yes", "Auto-Submitted: auto-replied"), "automatic", None, ""),
+        (b"\xff\x00 no mail", "unreadable", None, ""),
+    ],
+)
+def test_json_needs_no_config(explain, raw, kind, answer, text):
+    row = json.loads(explain(raw, "--json", "--no-dns").stdout)
+    assert [row[key] for key in ("file", "kind", "answer", "text")] == ["reply.eml", kind, answer, text]
+
+
+def test_a_missing_file_is_named_and_the_others_are_read(explain):
+    done = explain(plain_reply("Yes"), "missing.eml", "--no-dns")
+    assert (done.exit_code, "missing.eml" in done.stderr, "Answer: approve" in done.stdout) == (2, True, True)
+
+
+def test_the_writers_text_cannot_drive_the_terminal(explain):
+    assert "\\x1b[2J" in explain(plain_reply("\x1b[2J"), "--no-dns").stdout
+
+
+def test_with_a_database_it_names_the_step_that_fails_and_changes_nothing(explain, desk, monkeypatch):
+    request = desk.start().propose()
+    ask, events = desk.ask(request), desk.events()
+    (desk.folder / "signoff.toml").write_text(tomli_w.dumps(desk.config))
+    monkeypatch.setattr(dns, "Resolver", lambda _: desk.provider)
+
+    unsigned = explain(reply_to(ask, "Approve")).stdout
+    assert "it has no DKIM signature" in unsigned
+    assert "It fails at the step: authentication" in unsigned
+    good = explain(desk.provider.answer(ask, "Approve")).stdout
+    assert (request.id in good, "fail" in good, ask.code in good) == (True, False, False)
+    assert (desk.events(), desk.state(request)) == (events, "pending")
+
+
+def test_it_creates_no_database(explain, desk):
+    desk.config["server"]["database"] = "sqlite:///none.db"
+    (desk.folder / "signoff.toml").write_text(tomli_w.dumps(desk.config))
+    assert "Answer: approve" in explain(b"From: alice@acme.example\n\nYes\nTanaka", "--no-dns").stdout
+    assert not (desk.folder / "none.db").exists()

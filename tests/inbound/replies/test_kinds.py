@@ -1,0 +1,79 @@
+import pytest
+
+from inbound.mime.screening import screen
+from inbound.replies import kinds, reading
+from tests.support.mail_apps import plain_reply
+
+MIXED = "Content-Type: multipart/mixed; boundary=b"
+
+
+def read(text="Approve", *fields, envelope_sender=None):
+    mail = screen(plain_reply(text, *fields))
+    kind = kinds.kind_of(mail, envelope_sender)
+    return reading.read(mail, reading.Context()) if kind == "reply" else reading.Reading(kind)
+
+
+def with_part(content_type, text="Approve"):
+    return f"--b\n\n{text}\n--b\nContent-Type: {content_type}\n\nxxxx\n--b--\n"
+
+
+@pytest.mark.parametrize(
+    ("field", "kind"),
+    [
+        *((field, "automatic") for field in ("Auto-Submitted: auto-replied", "X-Autoreply: yes", "Precedence: bulk")),
+        *((field, "automatic") for field in ("X-Apple-Action: VACATION", "Return-Path: <>", "Subject: Read: x")),
+        *(
+            (f"Subject: {s} x", "automatic")
+            for s in ("[EXT] Automatic reply:", "Out of Office:", "自動返信：", "【自動応答】")
+        ),
+        ("Content-Type: multipart/report; report-type=disposition-notification; boundary=b", "automatic"),
+        ("Content-Type: multipart/report; report-type=delivery-status; boundary=b", "bounce"),
+        *((field, "bounce") for field in ("X-Failed-Recipients: a@b.example", "Subject: Undeliverable: x")),
+        *(
+            (f"Subject: {s} x", "forward")
+            for s in ("Fwd:", "FW: Re:", "[EXTERNAL] WG:", "TR :", "転送:", "Chuyển tiếp:")
+        ),
+        ("Content-Disposition: reaction", "reaction"),
+        *(
+            (f"Subject: {s} x", "reply")
+            for s in ("RE:", "AW:", "SV:", "VS:", "返信:", "Trả lời:", "Re: Fwd:", "Re[2]:")
+        ),
+        *((f"Subject: Re: Approval needed: {s}", "reply") for s in ("Out of office", "Undeliverable", "Fwd: x")),
+        *(
+            (field, "reply")
+            for field in ("Auto-Submitted: no", "X-Auto-Response-Suppress: All", "x-ms-reactions: disallow")
+        ),
+    ],
+)
+def test_by_the_header(field, kind):
+    assert read("Approve", field).kind == kind
+
+
+def test_an_empty_envelope_sender_is_no_person():
+    assert read(envelope_sender="").kind == "automatic"
+
+
+@pytest.mark.parametrize(
+    ("text", "fields", "kind"),
+    [
+        (with_part("text/vnd.google.email-reaction+json"), [MIXED], "reaction"),
+        (with_part("text/plain\nContent-Disposition: reaction"), [MIXED], "reaction"),
+        ("[like] Alice Tanaka reacted to your message:", [], "reaction"),
+        (with_part("message/rfc822"), [MIXED], "forward"),
+        ("Approve\n\n---------- Forwarded message ---------\nFrom: x", [], "forward"),
+        ("Approve\n\nBegin forwarded message:\n\n> From: x", [], "forward"),
+        ("Approve\n\n> Begin forwarded message:\n>\n> From: x", [], "forward"),
+        ("Approve\n\nFra: Signoff\nSendt: i dag\nEmne: x", ["Subject: VS: x"], "forward"),
+        (with_part("application/ms-tnef", ""), [MIXED], "unreadable"),
+        ("xxxx", ["Content-Type: application/pkcs7-mime; smime-type=signed-data"], "unreadable"),
+    ],
+)
+def test_by_the_parts(text, fields, kind):
+    found = read(text, *fields)
+    assert (found.kind, found.answer) == (kind, None)
+
+
+@pytest.mark.parametrize("signature", ["application/pkcs7-signature; name=smime.p7s", "application/pgp-signature"])
+def test_a_signature_part_is_no_obstacle(signature):
+    text = "This is an OpenPGP/MIME signed message (RFC 4880 and 3156)\n" + with_part(signature)
+    assert read(text, "Content-Type: multipart/signed; boundary=b").answer == "approve"
