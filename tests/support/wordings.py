@@ -14,6 +14,7 @@ Looks good to me. Please send it. ; Go ahead and send it ; That's fine, go ahead
 No problem, go ahead ; Thanks - approved ; Hi team,¶¶Approved.¶¶Kind regards,¶Alice Tanaka ; Good morning,¶Yes, please send.¶Best,¶Alice
 Hi Bob,¶Approved¶-A ; Approved¶¶AT ; Approved. Thanks, Alice ; Thanks!¶¶Approved ; Approved¶¶-- ¶Alice ; Dear Signoff, I approve.
 Yes¶¶Cheers¶A. Tanaka ; You have my approval ; Approval granted ; Approved as is ; It’s approved ; Sure, go ahead ; Approve it
+Yes, we can send it ; Please execute ; Approved¶Ms. Tanaka ; 送信を承認します ; Cho phép gửi
 I approve of this message ; Send it out now ; It is OK to send ; Approved. Thanks for your help with this. ; Anh đồng ý với nội dung này
 承認しますので、よろしくお願いします。 ; 承認 ; 承認します ; 承認いたします。 ; 承認致します ; 承認しました。 ; 承認です！ ; はい ; はい、承認します。 ; はい、お願いします ; 本件、承認します。
 お世話になっております。田中です。¶承認いたします。¶よろしくお願いいたします。 ; 山田様¶¶お疲れさまです。¶承認します。¶¶田中
@@ -30,6 +31,7 @@ Reject ; REJECTED ; No ; No. ; Nope ; No, thanks ; No thanks ; Denied ; Declined
 Do not send ; Don't send this. ; Please do not send it ; Sorry, no. ; I cannot approve this ; Do not approve ; Stop ; Cancel ; Disapprove
 Reject - wrong customer ; Reject: the price is wrong ; Rejected because the date is wrong ; No, the amount is too high ; Reject wrong address
 Hi,¶¶Not approved. Why is Bob in Bcc?¶¶Alice ; No, send it to Bob instead ; Rejected. Approved budget is 400. ; Not approved yet ; Don't go ahead
+It's a no ; This should not be sent ; 送信不可 ; 拒绝发送
 Do NOT send this to the customer ; Unfortunately I can't approve this ; I'm afraid not ; No sorry
 却下 ; 却下します。 ; 却下いたします。金額が違います。 ; 承認しません ; 承認できません。 ; 不承認 ; 否認します ; いいえ ; 送信しないでください ; 差し戻します
 お疲れ様です。¶申し訳ありませんが、承認いたしかねます。 ; 却下：宛先が違います
