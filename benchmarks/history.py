@@ -13,8 +13,8 @@ import sqlalchemy as sa
 
 from benchmarks import replies
 from benchmarks.latency import command_seconds
-from benchmarks.rig import Client, Rig, running
-from benchmarks.throughput import approve
+from benchmarks.rig import Rig, running
+from benchmarks.throughput import approve, cycles_a_second
 from benchmarks.wire import Http
 from gateway.evidence import checkpoints, signing
 from gateway.rollout import bookmarks, pauses
@@ -134,7 +134,7 @@ async def history() -> None:
         rigs = [few, many]
         await _fill(few, FEW)
         await _fill(many, MANY)
-        await _compare("whole cycles a second", rigs, lambda rig: rig.together(EACH_ROUND, Client.cycle))
+        await _compare("whole cycles a second", rigs, lambda rig: cycles_a_second(rig, EACH_ROUND))
         await _compare("the approval page, ms", rigs, _page)
         await _compare("/metrics, ms", rigs, lambda rig: _milliseconds(rig.nodes[0].metrics, "/metrics"))
         print(f"signoff report: {command_seconds('report', '--config', many.nodes[0].config, runs=3):.2f} s")

@@ -6,7 +6,8 @@ import time
 from pathlib import Path
 
 from benchmarks import replies
-from benchmarks.rig import Client, Rig, running
+from benchmarks.rig import Rig, running
+from benchmarks.throughput import cycles_a_second
 from benchmarks.wire import Smtp
 from inbound.mime.screening import MAX_HEADER_BYTES, MAX_HEADER_FIELDS, MAX_MESSAGE_BYTES
 
@@ -22,7 +23,7 @@ async def memory() -> None:
         await asyncio.sleep(3)
         print(f"idle: {rig.nodes[0].megabytes():.0f} MB")
         for step in range(1, STEPS + 1):
-            await rig.together(CYCLES // STEPS, Client.cycle)
+            await cycles_a_second(rig, CYCLES // STEPS)
             print(f"after {step * CYCLES // STEPS} cycles: {rig.nodes[0].megabytes():.0f} MB", flush=True)
 
 

@@ -93,6 +93,11 @@ class Rig:
         finally:
             del self._awaited[kind, request]
 
+    async def receipts_reach(self, count: int) -> None:
+        async with asyncio.timeout(300):
+            while self.receipts < count:
+                await asyncio.sleep(0.01)
+
     async def client(self, number: int = 0) -> "Client":
         node = self.nodes[number % len(self.nodes)]
         return Client(self, await Http.to(node.http, self.key), await Smtp.to(node.smtp))

@@ -39,9 +39,7 @@ async def approve(rig: Rig, count: int) -> tuple[list[bytes], float, float]:
     mails = [replies.approval(ask) for ask in await rig.asks(count)]
     expected, started = rig.receipts + count, time.perf_counter()
     rate = await accepted_a_second(rig.nodes[0].smtp, mails)
-    async with asyncio.timeout(120):
-        while rig.receipts < expected:
-            await asyncio.sleep(0.01)
+    await rig.receipts_reach(expected)
     return mails, rate, count / (time.perf_counter() - started)
 
 
@@ -82,13 +80,21 @@ def _postgres(server: str) -> Iterator[str]:
             connection.execute(f"DROP DATABASE {name} WITH (FORCE)")
 
 
+async def cycles_a_second(rig: Rig, count: int) -> float:
+    """Counted until the last receipt has left."""
+    expected, started = rig.receipts + count, time.perf_counter()
+    await rig.together(count, Client.cycle)
+    await rig.receipts_reach(expected)
+    return count / (time.perf_counter() - started)
+
+
 async def cycles() -> None:
     async with running() as rig:
-        print(f"whole cycles a second, SQLite: {await rig.together(CYCLES, Client.cycle):.0f}")
+        print(f"whole cycles a second, SQLite: {await cycles_a_second(rig, CYCLES):.0f}")
     if not (server := os.environ.get("SIGNOFF_TEST_POSTGRES")):
         print("PostgreSQL is not measured: SIGNOFF_TEST_POSTGRES names no server")
         return
     for processes in (1, 2):
         with _postgres(server) as database:
             async with running(database, processes) as rig:
-                print(f"PostgreSQL, {processes} process(es): {await rig.together(CYCLES, Client.cycle):.0f}")
+                print(f"PostgreSQL, {processes} process(es): {await cycles_a_second(rig, CYCLES):.0f}")

@@ -9,6 +9,7 @@ from gateway.store import tables
 from gateway.store.records import ApprovalRecord, Grant, Notice, Request
 from gateway.store.transaction import Transaction
 
+RECEIPTS = "receipts"  # Their lane.
 MOST_ANSWERS_PER_GRANT = 6
 MOST_REPEATED_ANSWERS_PER_HOUR = 30
 
@@ -25,7 +26,7 @@ def queue(
 ) -> None:
     version = grant.version if grant else request.version if request else None
     about = (request.id if request else None, version, grant.id if grant else None)
-    lane = f"agent:{to}" if kind == "callback" else "mail"
+    lane = f"agent:{to}" if kind == "callback" else RECEIPTS if kind == "receipt" else "mail"
     tx.add(Notice(new_id("notice", tx.now), kind, topic, to, lane, *about, facts, tx.now, due_at=tx.now))
     tx.wake("courier")
 

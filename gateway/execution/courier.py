@@ -1,9 +1,9 @@
 """Delivers the gateway's own mails and callbacks, at least once: a second copy does no harm, a lost one does."""
 
-import asyncio
 import logging
 import zlib
 from datetime import UTC, datetime
+from typing import NamedTuple
 
 from gateway.approvals import asking, letters, lifecycle
 from gateway.config.values import ConfigError
@@ -14,7 +14,7 @@ from gateway.keyring import canonical
 from gateway.store import tables
 from gateway.store.records import Grant, Notice
 from gateway.store.transaction import Transaction
-from outbound.notices.rendering import Rendered, render
+from outbound.notices.rendering import render
 from outbound.targets import webhook
 from outbound.targets.interface import Done, NotDone, Result
 
@@ -22,6 +22,12 @@ log = logging.getLogger(__name__)
 
 GIVE_UP_SECONDS = 3 * 86400
 UNDELIVERABLE_AT_TRY = 10  # About eight minutes in; it is still tried after that.
+
+
+class _Mail(NamedTuple):
+    recipient: str
+    raw: bytes
+    fingerprint: bytes | None
 
 
 class Courier:
@@ -33,7 +39,7 @@ class Courier:
         await Pump(self._gateway, "courier", tables.notices, self.handle, lambda: list(self._leased)).run()
 
     async def handle(self, notice_id: str) -> None:
-        notice = await self._store.read(lambda tx: tx.get(Notice, id=notice_id))
+        notice = await self._store.glance(lambda tx: tx.get(Notice, id=notice_id))
         try:
             if notice.kind == "callback":
                 await self._call_back(notice)
@@ -42,8 +48,8 @@ class Courier:
         finally:
             self._leased.discard(notice_id)
 
-    async def _take(self, notice: Notice, sent: Rendered | None = None) -> bool:
-        if taken := await self._store.write(_lease, notice.id, sent):
+    async def _take(self, notice: Notice, fingerprint: bytes | None = None) -> bool:
+        if taken := await self._store.write(_lease, notice.id, fingerprint):
             self._leased.add(notice.id)
         return taken
 
@@ -52,18 +58,13 @@ class Courier:
         await self._store.write(_settle, notice.id, result)
 
     async def _mail(self, notice: Notice) -> None:
-        letter = await self._store.read(letters.letter_of, notice)
-        if letter is None:
+        mail = await self._store.read(_written, notice)
+        if mail is None:
             await self._store.write(_drop, notice.id)
-            return
-        try:
-            rendered = await asyncio.to_thread(render, letter)
-        except Exception:
-            log.exception("a notice could not be written", extra={"request_id": notice.request_id})
-            await self._settle(notice, NotDone("the mail could not be written", temporary=False))
-            return
-        if await self._take(notice, rendered if letter.offer else None):
-            await self._settle(notice, await self._gateway.targets.send_notice(letter.reader.address, rendered.raw))
+        elif isinstance(mail, NotDone):
+            await self._settle(notice, mail)
+        elif await self._take(notice, mail.fingerprint):
+            await self._settle(notice, await self._gateway.targets.send_notice(mail.recipient, mail.raw))
 
     async def _call_back(self, notice: Notice) -> None:
         agent = self._gateway.config.agents.get(notice.recipient)
@@ -83,17 +84,27 @@ class Courier:
             await self._settle(notice, result)
 
 
+def _written(tx: Transaction, notice: Notice) -> _Mail | NotDone | None:
+    if (letter := letters.letter_of(tx, notice)) is None:
+        return None
+    try:
+        sent = render(letter)
+    except Exception:
+        log.exception("a notice could not be written", extra={"request_id": notice.request_id})
+        return NotDone("the mail could not be written", temporary=False)
+    text = canonical({"plain": sent.plain, "html": sent.html}).encode()
+    return _Mail(letter.reader.address, sent.raw, tx.keyring.seal(zlib.compress(text, 1)) if letter.offer else None)
+
+
 def _drop(tx: Transaction, notice_id: str) -> None:
     tx.update(tables.notices, {"id": notice_id}, state="dropped", due_at=None)
 
 
-def _lease(tx: Transaction, notice_id: str, sent: Rendered | None) -> bool:
+def _lease(tx: Transaction, notice_id: str, fingerprint: bytes | None) -> bool:
     """The text is kept before it leaves, since a reply that quotes it may come before the server's 250."""
     notice = tx.get(Notice, id=notice_id)
     if notice.due_at is None or notice.due_at > tx.now:
         return False
-    text = canonical({"subject": sent.subject, "plain": sent.plain, "html": sent.html}) if sent else None
-    fingerprint = tx.keyring.seal(zlib.compress(text.encode())) if text else None
     tx.change(notice, due_at=tx.now + LEASE_SECONDS, tries=notice.tries + 1, fingerprint=fingerprint)
     return True
 

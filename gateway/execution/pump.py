@@ -2,20 +2,24 @@
 
 import asyncio
 import logging
-from collections import Counter
+from collections import Counter, defaultdict, deque
 from collections.abc import Awaitable, Callable
 
 import sqlalchemy as sa
 
+from gateway.approvals import notify
 from gateway.core import Gateway
 from gateway.store.bell import POLL_SECONDS
+from gateway.store.statements import Row, Statement
 from gateway.store.transaction import Transaction
 
 log = logging.getLogger(__name__)
 
 LEASE_SECONDS = 10
 PER_LANE = 8
+_WIDTHS = {notify.RECEIPTS: 2}  # In a rush they give way to the mails that someone is waiting for.
 _BATCH = 64
+_BACKED_UP_SECONDS = 0.03  # Looking past a backlog reads all of it, so that is not done at every ring.
 
 
 def backoff(tries: int) -> float:
@@ -35,14 +39,14 @@ class Pump:
         leased: Callable[[], list[str]],
     ) -> None:
         self._gateway, self._topic, self._work, self._leased = gateway, topic, work, leased
-        self._running: dict[str, str] = {}
+        self._taken: set[str] = set()  # Waiting or running in this process.
+        self._waiting: defaultdict[str, deque[str]] = defaultdict(deque)
+        self._workers: Counter[str] = Counter()
         row = table.c
         self._due = (
-            sa.select(row.id, row.lane)
-            .where(row.due_at <= sa.bindparam("now"), row.lane.not_in(sa.bindparam("full", expanding=True)))
-            .order_by(row.due_at)
-            .limit(_BATCH)
+            sa.select(row.id, row.lane).where(row.due_at <= sa.bindparam("now")).order_by(row.due_at).limit(_BATCH)
         )
+        self._any_due = Statement(self._due)
         self._table = table
 
     async def run(self) -> None:
@@ -58,35 +62,44 @@ class Pump:
             heartbeat.cancel()
 
     async def _start_due(self, tasks: asyncio.TaskGroup) -> None:
-        def due(tx: Transaction, full: list[str]) -> list[tuple[str, str]]:
-            return [(row.id, row.lane) for row in tx.execute(self._due, now=tx.now, full=full)]
-
         while not self._gateway.stopping.is_set():
-            busy = Counter(self._running.values())
+            backed_up = [lane for lane, waiting in self._waiting.items() if waiting]
             try:
-                rows = await self._gateway.store.read(due, [lane for lane, count in busy.items() if count >= PER_LANE])
+                rows = await self._due_rows(backed_up)
             except sa.exc.SQLAlchemyError:
                 log.exception("the %s cannot read the database", self._topic)
                 await asyncio.sleep(POLL_SECONDS)
                 return
-            started = len(self._running)
-            for row_id, lane in rows:
-                if row_id not in self._running and busy[lane] < PER_LANE:
-                    busy[lane] += 1
-                    self._running[row_id] = lane
-                    tasks.create_task(self._one(row_id))
-            if len(rows) < _BATCH or started == len(self._running):
+            new = [row for row in rows if row.id not in self._taken]
+            for row_id, lane in new:
+                self._taken.add(row_id)
+                self._waiting[lane].append(row_id)
+                if self._workers[lane] < _WIDTHS.get(lane, PER_LANE):
+                    self._workers[lane] += 1
+                    tasks.create_task(self._work_off(lane))
+            await asyncio.sleep(_BACKED_UP_SECONDS if backed_up else 0)
+            if len(rows) < _BATCH or not new:
                 return
 
-    async def _one(self, row_id: str) -> None:
-        try:
-            await self._work(row_id)
-        except Exception:
-            log.exception("the %s failed on %s", self._topic, row_id)
-            await self._step_back(row_id)
-        finally:
-            del self._running[row_id]
-            self._gateway.store.bell.ring([self._topic])
+    async def _due_rows(self, but_lanes: list[str]) -> list[Row]:
+        store = self._gateway.store
+        if not but_lanes:
+            return await store.glance(lambda tx: tx.query(self._any_due, now=tx.now))
+        others = self._due.where(self._table.c.lane.not_in(but_lanes))
+        return await store.read(lambda tx: list(tx.execute(others, now=tx.now)))
+
+    async def _work_off(self, lane: str) -> None:
+        waiting = self._waiting[lane]
+        while waiting and not self._gateway.stopping.is_set():
+            row_id = waiting.popleft()
+            try:
+                await self._work(row_id)
+            except Exception:
+                log.exception("the %s failed on %s", self._topic, row_id)
+                await self._step_back(row_id)
+            self._taken.remove(row_id)
+        self._workers[lane] -= 1
+        self._gateway.store.bell.ring([self._topic])  # What fell due again while it was taken was passed over.
 
     async def _step_back(self, row_id: str) -> None:
         """So that a row that keeps failing neither spins nor keeps its place in the lane."""

@@ -156,7 +156,7 @@ class Notice(Record):
     kind: str  # An X-Signoff-Kind, or callback.
     topic: str  # Which text it carries.
     recipient: str  # A person's name; an agent's for a callback.
-    lane: str  # mail, or an agent's callback.
+    lane: str  # mail, receipts, or an agent's callback.
     request_id: str | None
     version: int | None
     grant_id: str | None

@@ -83,6 +83,13 @@ class Store:
 
         return await asyncio.get_running_loop().run_in_executor(self._readers, run)
 
+    async def glance(self, work: Callable[Concatenate[Transaction, P], T], /, *args: P.args, **kwargs: P.kwargs) -> T:
+        """`read` for a few small rows by key. SQLite's readers wait for nobody, and a thread costs more than they do."""
+        if self.engine.dialect.name != "sqlite":
+            return await self.read(work, *args, **kwargs)
+        with self.reading() as transaction:
+            return work(transaction, *args, **kwargs)
+
     async def write(self, work: Callable[Concatenate[Transaction, P], T], /, *args: P.args, **kwargs: P.kwargs) -> T:
         """Return once the work is durable. If it raises, nothing of it is kept."""
         job = _Job(lambda tx: work(tx, *args, **kwargs), asyncio.get_running_loop().create_future())
