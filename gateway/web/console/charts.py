@@ -3,7 +3,6 @@
 import functools
 import itertools
 import math
-import statistics
 from dataclasses import dataclass
 from datetime import date, timedelta
 
@@ -14,7 +13,8 @@ from shadow.bounds import upper95
 from shadow.measures import Measure, Measures
 
 _MOST_DAYS, _MOST_POINTS, _WEEK = 366, 31, 7
-_TOPS = (0.002, 0.01, 0.02, 0.04, 0.1, 0.2, 0.3, 0.4, 0.6, 0.8, 1.0)
+_HANDFUL = 20
+_TOPS = (0.002, 0.01, 0.02, 0.04, 0.1, 0.15, 0.2, 0.3, 0.4, 0.6, 0.8, 1.0)
 
 
 @dataclass(frozen=True)
@@ -87,7 +87,7 @@ def chart(series: Series, rate: str, threshold: float | None = None) -> Chart:
     ]
     runs = [list(filter(None, run)) for has_data, run in itertools.groupby(points, bool) if has_data]
     known = list(filter(None, points))
-    # The wide bounds of the first few decisions may leave the chart; a rate never does.
-    usual_bound = statistics.median(point.high for point in known) if known else 0
-    highest = max(usual_bound * 1.2, (threshold or 0) * 1.5, *(point.measure.rate or 0 for point in known))
+    # The bounds of a mere handful would flatten all the rest, so they may leave the chart. A rate never does.
+    firm = [point for point in known if point.measure.of >= _HANDFUL] or known
+    highest = max([(threshold or 0) * 1.5, *(each.high for each in firm), *(each.measure.rate or 0 for each in known)])
     return Chart(series, runs, top_for(highest), threshold)

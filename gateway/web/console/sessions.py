@@ -62,7 +62,7 @@ def spend_link(tx: Transaction, token: str) -> str | None:
     """The new session's token, if the link was good."""
     operator = holder(tx, LINK, token)
     tx.delete(console_tokens, digest=digest(token), kind=LINK)
-    return operator and begin(tx, operator)
+    return begin(tx, operator) if operator else None
 
 
 def begin(tx: Transaction, operator: Operator, passkey_id: str | None = None) -> str:

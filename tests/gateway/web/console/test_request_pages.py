@@ -2,7 +2,9 @@ from gateway.evidence import receipts
 from gateway.store import tables
 from outbound.targets.interface import Doubtful
 from tests.support import configs
-from tests.support.console import Console, busy_morning
+from tests.support.authenticator import enrol
+from tests.support.browser import Browser
+from tests.support.console import LIMITS, Console, busy_morning
 
 
 def test_the_timeline_shows_who_approved_how_it_was_proved_and_what_ran(desk):
@@ -15,6 +17,21 @@ def test_the_timeline_shows_who_approved_how_it_was_proved_and_what_ran(desk):
     told += ["DMARC pass", "whose word is only noted", "1 approval record", "Succeeded"]
     places = [text.index(each) for each in told]
     assert places == sorted(places) and "without an audit event" not in text
+
+
+def test_the_timeline_names_other_proofs_and_a_run_on_policys_word(desk):
+    desk.config["actions"]["send-reply"]["auto"] = LIMITS
+    desk.config["actions"]["refund"]["quorum"] = 1
+    device, console = enrol(desk.start(), "bob"), Console(desk)
+    by_link, by_passkey, browser = desk.propose(), desk.propose(action="refund"), Browser(desk)
+    browser.decide(desk.ask(by_link))
+    options = browser.open((ask := desk.ask(by_passkey, "bob")).link).passkey_options
+    browser.submit(decision="approve", check=ask.check, passkey=device.get(options))
+    desk.mode("auto-within-limits")
+    unasked = desk.propose()
+    desk.work()
+    for request, said in ((by_link, "alice, by link"), (by_passkey, "bob, by passkey"), (unasked, "policy's verdict")):
+        assert said in console.get(f"/requests/{request.id}").text
 
 
 def test_an_execution_that_signoff_did_not_write_stands_out(desk):
