@@ -12,14 +12,15 @@ from gateway.config.directory import Person
 from gateway.replies import known_signatures
 from gateway.store import tables
 from gateway.store.records import Grant
+from gateway.store.statements import Statement
 from gateway.store.transaction import Transaction
 from inbound.replies.originals import Original
 from inbound.replies.reading import Context
 
 _notices = tables.notices.c
-_SENT = sa.select(_notices.fingerprint).where(_notices.grant_id == sa.bindparam("grant")).order_by(_notices.id.desc())
-_SENT_ABOUT_REQUEST = _SENT.where(_notices.request_id == sa.bindparam("request"))
-_SENT_TO_PERSON = _SENT.where(_notices.recipient == sa.bindparam("person"), _notices.request_id.is_(None))
+_SENT = Statement(
+    sa.select(_notices.fingerprint).where(_notices.grant_id == sa.bindparam("grant")).order_by(_notices.id.desc())
+)
 
 
 @dataclass(frozen=True)
@@ -40,9 +41,5 @@ def by_code(tx: Transaction, code: str) -> Background | None:
 
 
 def of(tx: Transaction, grant: Grant) -> Background:
-    if grant.request_id:
-        sealed = tx.execute(_SENT_ABOUT_REQUEST, grant=grant.id, request=grant.request_id).scalars()
-    else:
-        sealed = tx.execute(_SENT_TO_PERSON, grant=grant.id, person=grant.person).scalars()
-    notices = [tx.keyring.unseal(notice) for notice in sealed if notice]
+    notices = [tx.keyring.unseal(row.fingerprint) for row in tx.query(_SENT, grant=grant.id) if row.fingerprint]
     return Background(grant, tx.config.people[grant.person], known_signatures.of(tx, grant.person), notices)

@@ -15,7 +15,7 @@ async def refuse(gateway: Gateway, known: Background, step: str, reason: str, al
     # The reason names what the mail's writer chose, such as a signing domain.
     reason = lifecycle.storable_detail(grants.CODE.sub("[code]", reason)[:_LONGEST_REASON]) or ""
     # Asked first without the writer's lock, so that a flood with one leaked code costs no commits.
-    anything_due = any(await gateway.store.read(_due, known.grant, alert))
+    anything_due = any(await gateway.store.glance(_due, known.grant, alert))
     if not (anything_due and await gateway.store.write(_record, known.grant.id, step, reason, alert)):
         gateway.refusals.add("mail.refused", "anonymous", step, known.person.tenant)
 

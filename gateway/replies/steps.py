@@ -63,7 +63,7 @@ async def _code(arrival: Arrival) -> str | None:
     codes = grants.codes_in(headers.subject(arrival.mail))
     if len(codes) != 1:
         return "the subject has more than one code" if codes else "the subject has no code"
-    if (known := await arrival.gateway.store.read(background.by_code, codes.pop())) is None:
+    if (known := await arrival.gateway.store.glance(background.by_code, codes.pop())) is None:
         return "the code in the subject was not issued here, or its holder has left the directory"
     arrival.known = known
     return None

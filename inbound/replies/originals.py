@@ -106,6 +106,9 @@ class Original:
 def added_to(quote: Sequence[str], originals: Sequence[Original]) -> list[str]:
     """The lines of the quote that the original nearest to it does not have."""
     whole = "\n".join(quote)
+    words = whole.lstrip("\ufeff").split()  # Apple Mail opens a quote with that mark.
+    if any(words == original.plain.split() for original in originals):
+        return []
     spelled = letters(whole).split("\n")
     nearest = [line for line, written in zip(quote, spelled, strict=False) if written]
     for form in (form for original in originals for form in original.forms(whole)) if nearest else ():
