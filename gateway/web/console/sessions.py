@@ -9,25 +9,23 @@ from gateway.config.root import Config
 from gateway.keyring import digest
 from gateway.passkeys import credentials
 from gateway.store.console_tables import console_tokens
-from gateway.store.tables import audit
 from gateway.store.transaction import Row, Transaction
 from gateway.web.console.operators import Operator
 
 LINK, SESSION = "link", "session"
 SECONDS = {LINK: 600, SESSION: 12 * 3600}
 _FORGET = console_tokens.delete().where(console_tokens.c.expires_at <= sa.bindparam("now"))
-_LAST_RECOVERY = sa.select(sa.func.max(audit.c.seq)).where(audit.c.event == "recovered")
 
 
-def _signed_facts(tx: Transaction, operator: Operator, *stored: object) -> list[object]:
-    """A name that now has another address or tenant is another person, and a restore must revive no token."""
-    return [*stored, operator.name, operator.person.email, operator.tenant, tx.execute(_LAST_RECOVERY).scalar()]
+def _signed_facts(operator: Operator, *stored: object) -> list[object]:
+    """A name that now has another address or tenant is another person."""
+    return [*stored, operator.name, operator.person.email, operator.tenant]
 
 
 def _issue(tx: Transaction, kind: str, operator: Operator, passkey_id: str | None = None) -> str:
     token = secrets.token_hex(24)
     stored = {"digest": digest(token), "kind": kind, "passkey_id": passkey_id, "expires_at": tx.now + SECONDS[kind]}
-    signature = tx.keyring.sign("console", _signed_facts(tx, operator, *stored.values()))
+    signature = tx.keyring.sign("console", _signed_facts(operator, *stored.values()))
     tx.execute(_FORGET, now=tx.now)
     tx.insert(console_tokens, **stored, person=operator.name, signature=signature)
     return token
@@ -42,7 +40,7 @@ def holder(tx: Transaction, kind: str, token: str) -> Operator | None:
     operator = Operator.named(tx.config, row.person) if row else None
     if row is None or operator is None or row.expires_at <= tx.now:
         return None
-    facts = _signed_facts(tx, operator, row.digest, row.kind, row.passkey_id, row.expires_at)
+    facts = _signed_facts(operator, row.digest, row.kind, row.passkey_id, row.expires_at)
     has_lost_passkey = row.passkey_id is not None and credentials.find(tx, row.passkey_id) is None
     return operator if tx.keyring.verifies("console", facts, row.signature) and not has_lost_passkey else None
 
