@@ -84,7 +84,7 @@ class Store:
         return await asyncio.get_running_loop().run_in_executor(self._readers, run)
 
     async def glance(self, work: Callable[Concatenate[Transaction, P], T], /, *args: P.args, **kwargs: P.kwargs) -> T:
-        """`read` for a few small rows by key. SQLite's readers wait for nobody, and a thread costs more than they do."""
+        """`read` for a few small rows by key. On SQLite that waits for nobody, and costs less than a thread."""
         if self.engine.dialect.name != "sqlite":
             return await self.read(work, *args, **kwargs)
         with self.reading() as transaction:
