@@ -26,7 +26,7 @@ _Bearer = Annotated[HTTPAuthorizationCredentials | None, Depends(_bearer)]
 async def authenticate(gateway: Gateway, key: str, client: str | None) -> str:
     """`agent:NAME` or `operator:NAME`."""
     try:
-        return await gateway.store.read(keys.holder_of, key, client)
+        return await gateway.store.glance(keys.holder_of, key, client)
     except Unauthorized as refusal:
         gateway.refusals.add("call.refused", "anonymous", refusal.rule)
         raise

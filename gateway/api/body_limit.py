@@ -11,6 +11,7 @@ from gateway.refusals import Refusal
 
 MAX_BODY_BYTES = 25 * 2**20
 MAX_KEYLESS_BYTES = 5 * 2**20  # The longest body that a page can edit, percent-encoded.
+_FOR_PROGRAMS = ("/v1/", "/mcp")
 
 
 class BodyLimit:
@@ -31,12 +32,14 @@ class BodyLimit:
 
         async def counted() -> Message:
             nonlocal received
+            if declared > most:  # Raised inside the route, so that a page answers as a page.
+                raise HTTPException(413, too_large)
             message = await receive()
             if (received := received + len(message.get("body", b""))) > most:
                 raise HTTPException(413, too_large)
             return message
 
-        if declared > most:
+        if declared > most and scope["path"].removeprefix(scope["root_path"]).startswith(_FOR_PROGRAMS):
             await problems.response(Refusal("size", too_large), 413)(scope, receive, send)
         else:
             await self._app(scope, counted, send)

@@ -35,11 +35,12 @@ def ask(tx: Transaction, request: Request, version: Version, actor: str, why: st
         lifecycle.hold(tx, request, cause)
         return
 
+    again = request.asked and why is not None
     if not request.asked:
         tx.count(request.tenant, request.action, "asked", at=request.created_at)
     lifecycle.release_limits(tx, request)
     lifecycle.move(tx, request, State.PENDING, actor, why, asked=True)
-    _invite(tx, request, version, first, again=why is not None)
+    _invite(tx, request, version, first, again=again)
     _set_timers(tx, version)
 
 
@@ -66,6 +67,22 @@ def link_ended(tx: Transaction, grant: Grant) -> None:
         _keep_within_reach(tx, request, f"the link of {grant.address} has ended, and a reply cannot approve this")
 
 
+def is_out_of_reach(tx: Transaction, request: Request) -> bool:
+    """Whether it waits for people who, by today's config, can no longer meet its quorum."""
+    action = tx.config.actions.get(request.action)
+    if action is None or request.state_at(tx.now) != State.PENDING:
+        return False
+    return _still_reached(tx, request, lifecycle.current(tx, request)) < action.quorum
+
+
+def reviewers(tx: Transaction, version: Version) -> dict[str, str]:
+    """Seats, by person: the approvers, and the substitutes of those who are away."""
+    people, roles = tx.config.people, tx.config.actions[version.content["action"]].approvers
+    own = {name: name for name in eligibility.seats(tx.config, version, roles)}
+    away = {people[seat].substitute or "": seat for seat in own if _is_away(people[seat], tx.now)}
+    return {name: seat for name, seat in away.items() if not eligibility.bar(tx.config, version, name, seat)} | own
+
+
 def _waiting_for(tx: Transaction, grant: Grant) -> Request | None:
     if grant.purpose != "ask" or grant.request_id is None:
         return None
@@ -85,13 +102,16 @@ def _keep_within_reach(tx: Transaction, request: Request, cause: str) -> None:
 
 def _still_reached(tx: Transaction, request: Request, version: Version) -> int:
     failed = {row.grant_id for row in tx.rows(tables.notices, request_id=request.id, kind="ask", state="failed")}
+    counted = {record.grant_id for record in eligibility.approvals(tx, version)}
 
     def can_answer(grant: Grant) -> bool:
-        if grant.id in failed or grant.person not in tx.config.people:
+        if grant.state != "live" or grant.id in failed or not eligibility.is_holder(tx.config, grant):
+            return False
+        if not _can_approve(tx, version, grant.person, grant.seat):
             return False
         return not grant.link_ended or "reply" in eligibility.usable_proofs(tx, version, grant.person)
 
-    held = [grant for grant in _standing(tx, request) if grant.state == "spent" or can_answer(grant)]
+    held = [grant for grant in _standing(tx, request) if grant.id in counted or can_answer(grant)]
     return _reach([(grant.person, grant.seat) for grant in held])
 
 

@@ -17,9 +17,10 @@ from gateway.store.transaction import Transaction
 
 KEPT_SECONDS = 30 * 86400
 RUN_OF_WORDS = 8
-MOST_CHARACTERS = 50_000
+MOST_CHARACTERS = 50_000  # Of a mail that is read. A payload is searched to its end, or padding would hide a quote.
 _KEEP_ONE_IN = 4  # The same runs are chosen on both sides, by their hash.
 _FEWEST_RUNS = 2
+_MOST_IN_A_QUERY = 5000
 _COMMON_AFTER = 3  # Text that this many correspondents wrote is a stock phrase, or our own footer quoted back.
 _WORD = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]{1,2}?|\w+")
 _ADDRESS = re.compile(r"(?<![\w.+-])[\w.+-]{1,64}@[\w-]{1,63}(?:\.[\w-]{1,63}){1,8}")
@@ -39,7 +40,7 @@ def _traces(key: bytes, text: str, addresses: list[str]) -> set[str]:
     def trace(piece: str) -> str:
         return hashlib.blake2b(piece.encode(errors="replace"), key=key, digest_size=8).hexdigest()
 
-    text = unicodedata.normalize("NFKC", text[:MOST_CHARACTERS]).casefold()
+    text = unicodedata.normalize("NFKC", text).casefold()
     words = _WORD.findall(text)
     runs = (trace(" ".join(words[at : at + RUN_OF_WORDS])) for at in range(len(words) - RUN_OF_WORDS + 1))
     chosen = {run for run in runs if int(run[0], 16) % _KEEP_ONE_IN == 0}
@@ -48,7 +49,7 @@ def _traces(key: bytes, text: str, addresses: list[str]) -> set[str]:
 
 def note_reading(tx: Transaction, requester_id: str, correspondent: str, text: str) -> None:
     """Call for all of a mail's text that is handed to an agent."""
-    traces = _traces(tx.keyring.keys("readings")[0], text, [correspondent])
+    traces = _traces(tx.keyring.keys("readings")[0], text[:MOST_CHARACTERS], [correspondent])
     where = {"agent": requester_id, "correspondent": correspondent.lower(), "at": tx.now}
     tx.connection.execute(_NOTE, [where | {"trace": trace} for trace in traces])
 
@@ -72,9 +73,11 @@ def lenders(tx: Transaction, case: Case) -> list[str]:
     text = "\n".join(escalation.texts(case.action, case.payload))
     writers: defaultdict[str, set[str]] = defaultdict(set)
     for key in tx.keyring.keys("readings"):
-        traces = _traces(key, text, addressed) - _traces(key, "", ours)
-        for trace, correspondent in tx.execute(_MATCHES, agent=case.requester.id, traces=list(traces)):
-            writers[trace].add(correspondent)
+        traces = list(_traces(key, text, addressed) - _traces(key, "", ours))
+        for at in range(0, len(traces), _MOST_IN_A_QUERY):
+            some = traces[at : at + _MOST_IN_A_QUERY]
+            for trace, correspondent in tx.execute(_MATCHES, agent=case.requester.id, traces=some):
+                writers[trace].add(correspondent)
     weight: defaultdict[str, int] = defaultdict(int)
     for trace, correspondents in writers.items():
         if not readers <= correspondents and len(correspondents) < _COMMON_AFTER:

@@ -144,7 +144,7 @@ def _approve(tx: Transaction, grant: Grant, request: Request, version: Version, 
     _record(tx, grant, request, version, answer)
     if len(eligibility.approvals(tx, version)) < tx.config.actions[request.action].quorum:
         return Outcome.COUNTED
-    _count_decision(tx, request, "approve")
+    _count_decision(tx, request, version, "approve")
     judgements.record(tx, request, version, "asked", False, grant.person)
     due_at = None if pauses.holds(tx, request) else tx.now
     lifecycle.move(tx, request, State.APPROVED, _actor(grant), due_at=due_at, decided="approve")
@@ -156,9 +156,11 @@ def _reject(tx: Transaction, grant: Grant, request: Request, version: Version, a
         started = request.state in (State.EXECUTING, State.SUCCEEDED, State.UNKNOWN, State.DRAFTED, State.SHADOWED)
         if started:
             judgements.record(tx, request, version, "complaint", True, grant.person, answer.reason)
+        if request.state in (State.EXECUTING, State.UNKNOWN):
+            tx.change(request, decided="reject")  # This try cannot be stopped, but the next one can.
         return Outcome.TOO_LATE if started else standing(tx, grant, request) or Outcome.ENDED
     _record(tx, grant, request, version, answer)
-    _count_decision(tx, request, "reject")
+    _count_decision(tx, request, version, "reject")
     judgements.record(tx, request, version, "asked", True, grant.person, answer.reason)
     lifecycle.move(tx, request, State.REJECTED, _actor(grant), answer.reason, decided="reject")
     notify.tell_approvers(tx, request, "overruled", but=grant.person)
@@ -169,13 +171,13 @@ def _edit(
     tx: Transaction, grant: Grant, request: Request, version: Version, answer: Answer
 ) -> tuple[Outcome, str | None]:
     try:
-        proposals.revise(tx, request, version.payload | answer.changes, _actor(grant))
+        proposals.revise(tx, request, proposals.rechecked(tx, request, version.payload | answer.changes), _actor(grant))
     except Refusal as refusal:
         return Outcome.EDIT_REFUSED, refusal.detail
     if request.version == version.number:
         return Outcome.EDIT_REFUSED, "the edit changes nothing"
     _record(tx, tx.get(Grant, id=grant.id), request, version, answer)
-    _count_decision(tx, request, "edit")
+    _count_decision(tx, request, version, "edit")
     judgements.record(tx, request, version, "asked", True, grant.person, instead=answer.changes)
     tx.update(tables.requests, {"id": request.id}, decided="edit")
     return Outcome.EDITED, None
@@ -193,10 +195,11 @@ def _review(tx: Transaction, grant: Grant, request: Request, version: Version, a
     return Outcome.REVIEWED
 
 
-def _count_decision(tx: Transaction, request: Request, word: str) -> None:
+def _count_decision(tx: Transaction, request: Request, version: Version, word: str) -> None:
     where = (request.tenant, request.action)
     if request.decided is None:
-        waited = tx.now - request.created_at
+        arrived = (version.content["source"] or {}).get("received_at") or request.created_at
+        waited = tx.now - min(arrived, request.created_at)
         bound = (*DECISION_SECONDS, "inf")[bisect.bisect_left(DECISION_SECONDS, waited)]
         tx.count(*where, "decided", at=request.created_at)
         tx.count(*where, f"decided_within:{bound}", at=request.created_at)

@@ -2,6 +2,8 @@
 
 import unicodedata
 
+import sqlalchemy as sa
+
 from gateway.approvals import lifecycle
 from gateway.config.actions import Action
 from gateway.keyring import digest
@@ -11,10 +13,18 @@ from gateway.refusals import Conflict
 from gateway.rollout import modes
 from gateway.store import tables
 from gateway.store.records import NOT_STARTED, Request, State
+from gateway.store.revision_tables import revisions
+from gateway.store.statements import Statement
 from gateway.store.transaction import Transaction
 from shadow.modes import rank
 
 _HOLDS_RESOURCE = (*NOT_STARTED, State.EXECUTING, State.UNKNOWN)
+_WITH_PAYLOAD = Statement(
+    sa.union_all(
+        tables.requests.select().where(tables.requests.c.fingerprint == sa.bindparam("first")),
+        tables.requests.select().join(revisions).where(revisions.c.fingerprint == sa.bindparam("later")),
+    )
+)
 
 
 def resource_key(action: Action, payload: Payload) -> str | None:
@@ -34,6 +44,17 @@ def fingerprint(action_name: str, action: Action, payload: Payload) -> str:
     return digest([action.tenant, action_name, by_value(action, payload)])
 
 
+def note_revision(tx: Transaction, request: Request, case: Case) -> None:
+    revised = {"fingerprint": fingerprint(request.action, case.action, case.payload), "request_id": request.id}
+    if not tx.row(revisions, **revised):
+        tx.insert(revisions, **revised)
+
+
+def with_payload(tx: Transaction, fingerprint: str) -> list[Request]:
+    """The requests that have had this payload in any version."""
+    return [Request.of(row) for row in tx.query(_WITH_PAYLOAD, first=fingerprint, later=fingerprint)]
+
+
 def earlier(tx: Transaction, new: Request) -> Request | None:
     """The request that `new` repeats, if any. Raises Conflict if it cannot stand beside an earlier one."""
     if new.client_key:
@@ -50,8 +71,9 @@ def earlier(tx: Transaction, new: Request) -> Request | None:
             raise Conflict("source", f"this source already has a request with another payload: {blocking[0].id}")
     else:
         since = tx.now - tx.config.actions[new.action].ttl
-        for old in tx.all(Request, fingerprint=new.fingerprint):
-            if old.requester == new.requester and old.created_at > since and _blocks(tx, old, new):
+        for old in with_payload(tx, new.fingerprint):
+            is_recent = old.requester == new.requester and old.created_at > since
+            if is_recent and _same(tx, old, new) and _blocks(tx, old, new):
                 return old
     for old in tx.all(Request, resource_key=new.resource_key) if new.resource_key else []:
         if old.state_at(tx.now) in _HOLDS_RESOURCE:

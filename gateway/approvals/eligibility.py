@@ -2,17 +2,22 @@
 
 from gateway.config.root import Config
 from gateway.passkeys import credentials
-from gateway.policy.rules import highest_risk
+from gateway.policy.rules import highest_risk, raised_risk
 from gateway.store.records import ApprovalRecord, Grant, Version
 from gateway.store.transaction import Transaction
 
 _STRONG_ENOUGH = {"link": {"link", "reply", "passkey"}, "reply": {"reply", "passkey"}, "passkey": {"passkey"}}
 
 
+def risk_of(config: Config, version: Version) -> str:
+    """Never lower than when the version was made."""
+    action = config.actions.get(version.content["action"])
+    return highest_risk(version.risk, raised_risk(action, version.reasons)) if action else version.risk
+
+
 def needs_checker(config: Config, version: Version) -> bool:
     """Whether maker-checker applies, and a link alone is too weak."""
-    action = config.actions[version.content["action"]]
-    return highest_risk(version.risk, action.risk) == "high" or action.quorum > 1
+    return risk_of(config, version) == "high" or config.actions[version.content["action"]].quorum > 1
 
 
 def seats(config: Config, version: Version, roles: list[str]) -> list[str]:

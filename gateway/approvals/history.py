@@ -2,7 +2,7 @@
 
 import sqlalchemy as sa
 
-from gateway.approvals import borrowing
+from gateway.approvals import borrowing, duplicates
 from gateway.policy import limits
 from gateway.policy.case import Case, History, Use
 from gateway.store import tables
@@ -44,26 +44,33 @@ def note_proposal(tx: Transaction, request: Request) -> None:
 
 
 def related(tx: Transaction, request: Request) -> list[Request]:
-    """Other requests for the same resource or source; with neither, those that proposed the same."""
+    """Other requests for the same resource or source."""
     keys = {name: key for name in ("resource_key", "source_key") if (key := getattr(request, name))}
-    found = [tx.all(Request, **{name: key}) for name, key in (keys or {"fingerprint": request.fingerprint}).items()]
+    found = [tx.all(Request, **{name: key}) for name, key in keys.items()]
     return list({other.id: other for others in found for other in others if other.id != request.id}.values())
 
 
+def _twins(tx: Transaction, request: Request, case: Case) -> list[Request]:
+    """Those with the same payload, so that naming another source, or none, gets nothing past a person."""
+    if request.resource_key or case.fault:  # They share the resource; or the payload may be a workflow's blank.
+        return []
+    return duplicates.with_payload(tx, duplicates.fingerprint(request.action, case.action, case.payload))
+
+
 def gather(tx: Transaction, request: Request, case: Case, mode: Mode) -> History:
-    others = related(tx, request)
+    others, twins = related(tx, request), _twins(tx, request, case)
     ran = [other for other in others if other.state in (State.EXECUTING, State.SUCCEEDED, State.UNKNOWN)]
     # A rollback is a second action by nature.
-    second = [other.action for other in ran if other.id != request.undoes and (other.resource_key or other.source_key)]
+    second = [other.action for other in ran if other.id != request.undoes]
     hour = int(tx.now // 3600)
     hours = dict(tx.execute(_ACTIVITY, requester=request.requester, since=hour - BASELINE_HOURS).all())
     earlier = [count for then, count in hours.items() if then < hour - 1]
     return History(
         # In a trial, what would have run counts as if it had.
         uses=uses(tx, request, "reserved") if mode == Mode.AUTO else uses(tx, request, "reserved", "trial"),
-        asked_before=any(each.asked or each.state == State.MANUAL for each in (request, *others)),
+        asked_before=any(each.asked or each.state == State.MANUAL for each in (request, *others, *twins)),
         earlier_action=second[-1] if second else None,
         recent=hours.get(hour, 0) + hours.get(hour - 1, 0),
         usual=sum(earlier) / len(earlier) if earlier and min(hours) <= hour - 24 else None,
-        borrowed_from=borrowing.lenders(tx, case),
+        borrowed_from=case.scan.borrowed_from if case.scan else borrowing.lenders(tx, case),
     )

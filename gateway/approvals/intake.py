@@ -2,17 +2,18 @@
 
 import asyncio
 import contextlib
+import functools
 from collections.abc import AsyncIterator
 from dataclasses import replace
 from typing import Any
 
-from gateway.approvals import lifecycle, proposals, views
-from gateway.approvals.proposals import Proposal
+from gateway.approvals import lifecycle, proposals, scanning, versions, views
+from gateway.approvals.proposals import Checked, Proposal
 from gateway.approvals.views import RequestView
 from gateway.connections.resources import look_up_state
 from gateway.core import Gateway
 from gateway.mailroom.sources import read_source
-from gateway.policy.case import Requester
+from gateway.policy.case import Case, Requester
 from gateway.policy.payloads import Payload
 from gateway.refusals import Conflict, Denied, Invalid, Refusal, TooMany
 from gateway.store.bell import POLL_SECONDS
@@ -37,12 +38,15 @@ async def propose(
         action = proposals.registered(gateway.config, requester, action_name)
         if not requester.may_request(action):
             raise Denied("requester-role", f"{requester.id} has no role that may request this action")
-        payload, files = proposals.checked(action, given)
+        check = functools.partial(proposals.checked, action, given)
+        payload, files = await asyncio.to_thread(check) if given.get("attachments") else check()
         looked_up = await look_up_state(gateway, action, payload)
         proposal = Proposal(requester, action_name, payload, files, reason, client_key, undoes=undoes, **looked_up)
         if source:
             facts, shown = await read_source(gateway, requester, *source)
             proposal = replace(proposal, source=facts, shown_source=shown)
+        case = Case(gateway.config, action, requester, payload, gateway.store.clock(), proposal.source)
+        proposal = replace(proposal, scan=await scanning.beforehand(gateway.store, case))
         return await gateway.store.write(_submit, proposal)
 
 
@@ -55,15 +59,23 @@ async def revise(
     gateway: Gateway, requester: Requester, request_id: str, given: Payload, reason: str | None = None
 ) -> RequestView:
     async with refusals_audited(gateway, requester, "revision"):
-        old = await gateway.store.read(views.readable, requester, request_id)
-        action = proposals.registered(gateway.config, requester, old.action)
-        looked_up = await look_up_state(gateway, action, old.payload)
+        new, case = await gateway.store.read(_revision, requester, request_id, given)
+        looked_up = await look_up_state(gateway, case.action, case.payload)
+        scan = await scanning.beforehand(gateway.store, case)
 
         def change(tx: Transaction) -> RequestView:
             request = views.owned(tx, requester, request_id)
-            return views.view(tx, proposals.revise(tx, request, given, requester.id, reason, **looked_up))
+            return views.view(tx, proposals.revise(tx, request, new, requester.id, reason, scan, **looked_up))
 
         return await gateway.store.write(change)
+
+
+def _revision(tx: Transaction, requester: Requester, request_id: str, given: Payload) -> tuple[Checked, Case]:
+    request = views.own(tx, requester, request_id)
+    lifecycle.require_not_started(tx, request)
+    proposals.registered(tx.config, requester, request.action)
+    new = proposals.rechecked(tx, request, given)
+    return new, versions.case_of(tx, request, lifecycle.current(tx, request), payload=new[0], scan=None)
 
 
 async def cancel(gateway: Gateway, requester: Requester, request_id: str) -> RequestView:

@@ -1,9 +1,9 @@
 """A queued notice as the letter to send now. Codes and links are derived here, and were never stored."""
 
-from gateway.approvals import decisions, lifecycle, summaries
+from gateway.approvals import decisions, eligibility, files, lifecycle, summaries
 from gateway.execution.claiming import order_of
 from gateway.store import tables
-from gateway.store.records import Grant, Notice, Request
+from gateway.store.records import Grant, Notice, Request, Version
 from gateway.store.transaction import Transaction
 from outbound.notices.summary import Letter
 from outbound.targets.composing import compose
@@ -24,11 +24,11 @@ def letter_of(tx: Transaction, notice: Notice) -> Letter | None:
     can_answer = bool(offer and grant and _is_open(tx, grant, request))
     if notice.kind in _INVITATIONS and not can_answer:
         return None
-    draft = (
-        compose(order_of(tx, request, lifecycle.current(tx, request)), True)
-        if request and notice.topic == "draft"
-        else None
-    )
+    draft = None
+    if request and notice.topic == "draft":
+        if (order := files.attached(tx, order_of(tx, request, lifecycle.current(tx, request)))) is None:
+            return None
+        draft = compose(order, True)
     return Letter(
         id=notice.id,
         kind=notice.kind,
@@ -49,7 +49,11 @@ def letter_of(tx: Transaction, notice: Notice) -> Letter | None:
 def _is_open(tx: Transaction, grant: Grant, request: Request | None) -> bool:
     if request is None:
         return grant.state == "live" and grant.expires_at > tx.now
-    return decisions.standing(tx, grant, request) is None
+    if decisions.standing(tx, grant, request):
+        return False
+    # Whoever has lost the role gets no more mail that shows the payload.
+    version = tx.get(Version, request_id=request.id, number=grant.version)
+    return not eligibility.bar(tx.config, version, grant.person, grant.seat)
 
 
 def _thread(tx: Transaction, notice: Notice) -> str | None:

@@ -15,7 +15,7 @@ _NEXT: dict[str, set[State]] = {
     State.PENDING: _BEFORE_START | {State.SHADOWED},
     State.MANUAL: _BEFORE_START | {State.SHADOWED},
     State.APPROVED: _BEFORE_START | {State.EXECUTING, State.SHADOWED, State.DRAFTED},
-    State.EXECUTING: {State.APPROVED, State.SUCCEEDED, State.DRAFTED, State.FAILED, State.UNKNOWN},
+    State.EXECUTING: {State.APPROVED, State.SUCCEEDED, State.DRAFTED, State.FAILED, State.UNKNOWN, State.REJECTED},
     State.UNKNOWN: {State.APPROVED, State.EXECUTING, State.SUCCEEDED, State.DRAFTED, State.FAILED},
 }
 
@@ -80,20 +80,21 @@ def current(tx: Transaction, request: Request) -> Version:
     return tx.get(Version, request_id=request.id, number=request.version)
 
 
-def require_not_started(request: Request) -> None:
-    if request.state not in NOT_STARTED:
-        raise Conflict("state", f"the request has started or ended: it is {request.state}")
+def require_not_started(tx: Transaction, request: Request) -> None:
+    if (state := request.state_at(tx.now)) not in NOT_STARTED:
+        raise Conflict("state", f"the request has started or ended: it is {state}")
 
 
 def hold(tx: Transaction, request: Request, cause: str) -> None:
     """Into the manual queue."""
     release_limits(tx, request)
+    notify.tell_approvers(tx, request, "on-hold")
     move(tx, request, State.MANUAL, SYSTEM, cause)
     notify.alert_owner(tx, request.action, "manual", request)
 
 
 def cancel(tx: Transaction, request: Request, actor: str, reason: str | None = None) -> Request:
-    require_not_started(request)
+    require_not_started(tx, request)
     move(tx, request, State.CANCELLED, actor, reason)
     notify.tell_approvers(tx, request, "withdrawn")
     return request

@@ -49,11 +49,15 @@ def alert_owner(tx: Transaction, action: str, topic: str, request: Request | Non
         queue(tx, "alert", topic, tx.config.actions[action].owner, request, action_name=action, **facts)
 
 
-def tell_approvers(tx: Transaction, request: Request, topic: str, but: str | None = None) -> None:
-    """So that no approval fails in silence."""
+def tell_approvers(
+    tx: Transaction, request: Request, topic: str, but: str | None = None, ran_in: str | None = None
+) -> None:
+    """So that no approval fails in silence. With `ran_in`, only those who were told another mode."""
     records = tx.all(ApprovalRecord, request_id=request.id, version=request.version, answer="approve")
-    for record in {record.person: record for record in records if record.person != but}.values():
-        queue(tx, "receipt", topic, record.person, request, tx.get(Grant, id=record.grant_id))
+    for record in {
+        record.person: record for record in records if record.person != but and record.mode != ran_in
+    }.values():
+        queue(tx, "receipt", topic, record.person, request, tx.find(Grant, id=record.grant_id))
 
 
 def call_back(tx: Transaction, request: Request) -> None:

@@ -1,13 +1,13 @@
 """What an operator can do with one request. None of it approves."""
 
-from gateway.approvals import asking, files, grants, intake, judgements, lifecycle, proposals, versions
+from gateway.approvals import asking, grants, intake, judgements, lifecycle, proposals, versions
 from gateway.approvals.views import RequestView
 from gateway.connections.resources import look_up_state
 from gateway.core import Gateway
 from gateway.execution import settling
 from gateway.policy.case import requester_of
 from gateway.policy.payloads import Payload
-from gateway.refusals import Conflict
+from gateway.refusals import Conflict, Invalid
 from gateway.store.records import NOT_STARTED, Request, State
 from gateway.store.transaction import Transaction
 
@@ -48,7 +48,11 @@ def _ask_again(tx: Transaction, request: Request, actor: str, reason: str, looke
     version = lifecycle.current(tx, request)
     if request.action not in tx.config.actions or not versions.is_intact(tx, version):
         raise Conflict("state", "its action has left the config, or its stored version was changed; cancel it")
-    proposals.checked(tx.config.actions[request.action], version.payload, files.of(tx, request.id))
+    try:
+        proposals.rechecked(tx, request, version.payload)
+    except Invalid as invalid:
+        mend = f"`signoff workflows retry {request.id}`" if request.requester.startswith("workflow:") else "a revision"
+        raise Conflict("payload", f"nobody can be asked about it ({invalid.detail}); it needs {mend}") from None
     if looked_up.get("fault"):
         raise Conflict("state", looked_up["fault"])
     # Earlier approvals are void: otherwise asking again would be a way for an operator to release it.

@@ -12,12 +12,14 @@ from gateway.config.actions import Action
 from gateway.config.root import Config
 from gateway.keyring import digest, new_id
 from gateway.policy import payloads
-from gateway.policy.case import Case, Requester, Source
+from gateway.policy.case import Case, Requester, Scan, Source
 from gateway.policy.payloads import InvalidPayload, Payload
 from gateway.refusals import Conflict, Denied, Invalid, TooMany
 from gateway.store import tables
 from gateway.store.records import Request, State, Version
 from gateway.store.transaction import Transaction
+
+Checked = tuple[Payload, dict[str, bytes]]  # With the content of its attachments, by hash.
 
 _versions, _requests = tables.versions.c, tables.requests.c
 _RECENT = sa.select(sa.func.count()).where(
@@ -44,6 +46,7 @@ class Proposal:
     before: dict[str, Any] | None = None
     fault: str | None = None  # Sends it to the manual queue.
     undoes: str | None = None
+    scan: Scan | None = None
 
 
 def registered(config: Config, requester: Requester, name: str) -> Action:
@@ -53,11 +56,22 @@ def registered(config: Config, requester: Requester, name: str) -> Action:
     return action
 
 
-def checked(action: Action, given: Payload, kept: dict[str, bytes] | None = None) -> tuple[Payload, dict[str, bytes]]:
+def checked(action: Action, given: Payload, kept: dict[str, bytes] | None = None) -> Checked:
     try:
         return payloads.checked(action, given, kept)
     except InvalidPayload as error:
         raise Invalid("payload", str(error), error.problems) from None
+
+
+def rechecked(tx: Transaction, request: Request, given: Payload) -> Checked:
+    """A payload for a request that exists, and may keep its attachments."""
+    if request.action not in tx.config.actions:
+        raise _changed()
+    return checked(tx.config.actions[request.action], given, files.of(tx, request.id, files.named_in(given)))
+
+
+def _changed() -> Conflict:
+    return Conflict("state", "the request's action or stored version has changed; cancel it and propose again")
 
 
 def submit(tx: Transaction, proposal: Proposal) -> tuple[Request, bool]:
@@ -65,7 +79,9 @@ def submit(tx: Transaction, proposal: Proposal) -> tuple[Request, bool]:
     requester, name = proposal.requester, proposal.action
     action = registered(tx.config, requester, name)
     looked_up = (proposal.source, proposal.before)
-    case = Case(tx.config, action, requester, proposal.payload, tx.now, *looked_up, fault=proposal.fault)
+    case = Case(
+        tx.config, action, requester, proposal.payload, tx.now, *looked_up, fault=proposal.fault, scan=proposal.scan
+    )
     request = Request(
         id=new_id("req", tx.now),
         tenant=action.tenant,
@@ -109,38 +125,44 @@ def submit(tx: Transaction, proposal: Proposal) -> tuple[Request, bool]:
 
 
 def revise(
-    tx: Transaction, request: Request, given: Payload, author: str, reason: str | None = None, **looked_up: Any
+    tx: Transaction,
+    request: Request,
+    new: Checked,
+    author: str,
+    reason: str | None = None,
+    scan: Scan | None = None,
+    **looked_up: Any,
 ) -> Request:
     """A new version by the requester, or by `person:NAME`. If it is refused, nothing has been written."""
-    lifecycle.require_not_started(request)
+    lifecycle.require_not_started(tx, request)
     old = lifecycle.current(tx, request)
     if request.action not in tx.config.actions or not versions.is_intact(tx, old):
-        raise Conflict("state", "the request's action or stored version has changed; cancel it and propose again")
-    action = tx.config.actions[request.action]
-    payload, attached = checked(action, given, files.of(tx, request.id))
+        raise _changed()
+    action, (payload, attached) = tx.config.actions[request.action], new
     if request.resource_key not in (None, duplicates.resource_key(action, payload)):
         raise Conflict("resource", f"{action.resource} cannot be revised; cancel the request and propose again")
     if payload == old.payload and old.verdict != "manual":
         return request
-    case = versions.case_of(tx, request, old, payload=payload, **looked_up)
+    case = versions.case_of(tx, request, old, payload=payload, scan=scan, **looked_up)
     kind, _, name = author.partition(":")
     if author == request.requester:
         _check_rate(tx, case.requester)
-    makers = [*old.makers, name] if kind == "person" else old.makers
+    makers = [*old.makers, *([name] if kind == "person" else case.requester.makers)]
     version = versions.judge(tx, request, case, author, makers, reason or old.reason)
     if author == request.requester:
         notify.tell_approvers(tx, request, "replaced")
     files.keep(tx, request, attached)
+    duplicates.note_revision(tx, request, case)
     versions.make_current(tx, request, version, case)
     return request
 
 
 def renew(tx: Transaction, request: Request, old: Version, why: str, **looked_up: Any) -> None:
-    """The same payload as a new version, because the world around it has changed. It is always asked."""
+    """The same payload as a new version, since the world around it has changed. It is asked, and keeps its risk."""
     try:
-        payload, _ = checked(tx.config.actions[request.action], old.payload, files.of(tx, request.id))
+        payload, _ = rechecked(tx, request, old.payload)
         case = versions.case_of(tx, request, old, payload=payload, **looked_up)
-        version = versions.judge(tx, request, case, lifecycle.SYSTEM, old.makers, old.reason)
+        version = versions.judge(tx, request, case, lifecycle.SYSTEM, old.makers, old.reason, old.risk)
     except (Denied, Invalid) as refusal:
         deny(tx, request, refusal.detail)
     else:

@@ -1,6 +1,6 @@
 """Draws a share of unasked runs for a person to judge afterwards."""
 
-from gateway.approvals import eligibility, grants, lifecycle, notify
+from gateway.approvals import asking, grants, lifecycle, notify
 from gateway.store import rollout_tables
 from gateway.store.records import Request, Version
 from gateway.store.transaction import Transaction
@@ -14,11 +14,11 @@ def draw(tx: Transaction, request: Request, version: Version) -> None:
     lot = tx.keyring.derive("sampling", request.id)[0]
     if int.from_bytes(lot[:8]) / 2**64 >= action.auto.sample:
         return
-    people = eligibility.seats(tx.config, version, action.approvers)
+    people = asking.reviewers(tx, version)
     tx.insert(rollout_tables.reviews, request_id=request.id, action=request.action, drawn_at=tx.now)
     tx.count(request.tenant, request.action, "drawn")
-    tx.audit("review.drawn", lifecycle.SYSTEM, request, people=people)
-    for person in people:
+    tx.audit("review.drawn", lifecycle.SYSTEM, request, people=list(people))
+    for person, seat in people.items():
         # It outlasts `review_within`, so that an answer that comes after the demotion still counts.
-        grant = grants.issue(tx, "review", person, person, version, version.mode, tx.now + 2 * action.review_within)
+        grant = grants.issue(tx, "review", person, seat, version, version.mode, tx.now + 2 * action.review_within)
         notify.queue(tx, "review", "review", person, request, grant)

@@ -38,8 +38,8 @@ def summary_of(tx: Transaction, request: Request, number: int, grant: Grant | No
     source = tx.row(tables.sources, request_id=request.id) if version.content["source"] else None
     records = sorted(tx.all(ApprovalRecord, request_id=request.id), key=lambda record: record.at)
     counted = eligibility.approvals(tx, version) if action and records else []
-    # What a grant told stays the upper bound, whatever has been promoted since.
-    told = [grant.mode if grant else version.mode, *(record.mode for record in counted)]
+    # Never less than an approval with this grant can do: a demotion may be taken back before the request starts.
+    mode = grant.mode if grant else lowest(version.mode, modes.in_force(tx, request.action), *(r.mode for r in counted))
     return Summary(
         request_id=request.id,
         version=number,
@@ -57,9 +57,9 @@ def summary_of(tx: Transaction, request: Request, number: int, grant: Grant | No
         consequences=action.consequences if action else None,
         undo=action.undo if action else None,
         undoes=request.undoes,
-        risk=version.risk,
+        risk=eligibility.risk_of(config, version),
         quorum=action.quorum if action else 1,
-        mode=lowest(*told, modes.in_force(tx, request.action)),
+        mode=mode,
         warnings=[reason for reason in version.reasons if reason["rule"] in _WARNINGS],
         outside_limits=[reason for reason in version.reasons if reason["rule"] not in _WARNINGS],
         own_domains=sorted(set(map(domain_of, own))),
@@ -71,6 +71,7 @@ def summary_of(tx: Transaction, request: Request, number: int, grant: Grant | No
         answers=[(_name(tx, record.person), record.answer, record.version, record.at) for record in records],
         approved_by=[_name(tx, record.person) for record in counted],
         field_descriptions={name: spec.description for name, spec in fields.items() if spec.description},
+        awaits_workflow=kind == "workflow" and number == 1 and version.verdict == "manual",
     )
 
 

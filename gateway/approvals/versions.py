@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
-from gateway.approvals import asking, files, grants, history, lifecycle
+from gateway.approvals import asking, files, grants, history, lifecycle, scanning
 from gateway.config.actions import Action
 from gateway.keyring import digest
 from gateway.policy import payloads, rules
@@ -24,10 +24,18 @@ def case_of(tx: Transaction, request: Request, version: Version, **changes: Any)
     action, content = tx.config.actions[request.action], version.content
     requester = requester_of(tx.config, request.requester, action)
     case = Case(tx.config, action, requester, version.payload, tx.now, source_in(content), content["before"])
-    return replace(case, **changes)
+    return replace(replace(case, scan=scanning.recorded(version)), **changes)
 
 
-def judge(tx: Transaction, request: Request, case: Case, author: str, makers: list[str], reason: str | None) -> Version:
+def judge(
+    tx: Transaction,
+    request: Request,
+    case: Case,
+    author: str,
+    makers: list[str],
+    reason: str | None,
+    least_risk: str = "low",
+) -> Version:
     """The version that `case` would become. Nothing is written; raises Denied if policy denies it."""
     mode = modes.in_force(tx, request.action)
     known = history.gather(tx, request, case, mode)
@@ -47,7 +55,7 @@ def judge(tx: Transaction, request: Request, case: Case, author: str, makers: li
         verdict=Effect.ASK if verdict.effect == Effect.RUN and mode != Mode.AUTO else verdict.effect,
         reasons=verdict.reasons,
         would_run=verdict.effect == Effect.RUN,
-        risk=verdict.risk,
+        risk=rules.highest_risk(verdict.risk, least_risk),
         mode=mode,
         page_only=not fits_in_mail(content, reason),
         created_at=tx.now,
@@ -66,9 +74,10 @@ def is_intact(tx: Transaction, version: Version) -> bool:
 
 def fits(tx: Transaction, action: Action, version: Version) -> bool:
     """Whether the action's fields, as they are today, still take this payload unchanged."""
-    kept = files.of(tx, version.request_id) if "attachments" in version.payload else {}
+    if action.target == "mail":  # No config changes a mail's fields.
+        return not files.lacking(tx, version.request_id, files.named_in(version.payload))
     try:
-        return payloads.checked(action, version.payload, kept)[0] == version.payload
+        return payloads.checked(action, version.payload)[0] == version.payload
     except payloads.InvalidPayload:
         return False
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from pydantic import BaseModel, Field
 
-from gateway.approvals import lifecycle
+from gateway.approvals import eligibility, lifecycle
 from gateway.policy import rules
 from gateway.policy.case import Requester
 from gateway.rollout import modes
@@ -54,7 +54,7 @@ def view(tx: Transaction, request: Request) -> RequestView:
         payload=version.payload,
         payload_hash=version.hash,
         mode=lowest(version.mode, *in_force),
-        risk=version.risk,
+        risk=eligibility.risk_of(tx.config, version),
         verdict=version.verdict,
         reasons=[Reason(rule=reason["rule"], text=rules.sentence(reason)) for reason in version.reasons],
         detail=request.detail,
@@ -66,11 +66,17 @@ def view(tx: Transaction, request: Request) -> RequestView:
     )
 
 
-def owned(tx: Transaction, requester: Requester, request_id: str) -> Request:
-    """For changing. Anyone else's request looks like one that does not exist."""
-    if lifecycle.find(tx, request_id, requester.tenant).requester != requester.id:
+def own(tx: Transaction, requester: Requester, request_id: str) -> Request:
+    """Anyone else's request looks like one that does not exist."""
+    request = lifecycle.find(tx, request_id, requester.tenant)
+    if request.requester != requester.id:
         raise lifecycle.no_such_request()
-    return lifecycle.load(tx, request_id)
+    return request
+
+
+def owned(tx: Transaction, requester: Requester, request_id: str) -> Request:
+    """`own`, for a writing transaction."""
+    return lifecycle.load(tx, own(tx, requester, request_id).id)
 
 
 def readable(tx: Transaction, requester: Requester, request_id: str) -> RequestView:

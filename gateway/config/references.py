@@ -84,6 +84,9 @@ def warnings(config: Config) -> Iterator[str]:
                 f"actions.{name}.approvers: the quorum is {action.quorum}, and {len(holders)} hold "
                 f"{' or '.join(action.approvers)}{hint}; requests will go to the manual queue"
             )
+        if action.next_approvers and not config.holders(action.tenant, action.next_approvers):
+            hint = suggestion(action.next_approvers[0], roles)
+            yield f"actions.{name}.next_approvers: nobody holds {' or '.join(action.next_approvers)} ({hint})"
         if action.auto and action.risk == "high":
             yield f"actions.{name}.auto: high risk never runs unasked"
         elif action.auto and action.target == "mail" and not action.auto.names_recipients:

@@ -50,6 +50,8 @@ def check(tx: Transaction, request: Request, version: Version, looked_up: dict[s
     if verdict.effect in (Effect.DENY, Effect.MANUAL):
         return Lack(Remedy.DENY if verdict.effect == Effect.DENY else Remedy.HOLD, rules.sentence(verdict.reasons[0]))
     if unasked:
+        if signs := rules.escalations(verdict.reasons):
+            return Lack(Remedy.RENEW, rules.sentence(signs[0]))  # Only a new version can show it and raise the risk.
         if mode != Mode.AUTO:
             return Lack(Remedy.ASK, f"the mode is now {mode}")
         if verdict.effect != Effect.RUN:
@@ -67,7 +69,7 @@ def _stored_rows(tx: Transaction, request: Request, version: Version) -> Lack | 
         return Lack(Remedy.HOLD, "the stored version is not the one that policy signed")
     if tx.find(Version, request_id=request.id, number=version.number + 1):
         return Lack(Remedy.HOLD, "the version is not the latest")
-    if tx.find(ApprovalRecord, request_id=request.id, answer="reject"):
+    if request.decided == "reject" or tx.find(ApprovalRecord, request_id=request.id, answer="reject"):
         return Lack(Remedy.DENY, "it has been rejected")
     if version.expires_at <= tx.now:
         return Lack(Remedy.DENY, "its deadline has passed")

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from gateway.approvals import asking, files, history, lifecycle, proposals
+from gateway.approvals import asking, history, lifecycle, notify, proposals
 from gateway.approvals.lifecycle import SYSTEM
 from gateway.execution import authority, settling
 from gateway.execution.authority import Authority, Lack, Remedy
@@ -79,6 +79,7 @@ def _claim_approved(tx: Transaction, request: Request, looked_up: dict[str, Any]
         state = State.SHADOWED if found.mode == Mode.SHADOW else State.DRAFTED
         _note_execution(tx, request, version, found, ended_at=tx.now, outcome=state)
         lifecycle.move(tx, request, state, SYSTEM)
+        notify.tell_approvers(tx, request, "held-back", ran_in=found.mode)
     elif version.content["target"] != "caller":
         return _start(tx, request, version, found, SYSTEM, LEASE_SECONDS)
     elif caller:
@@ -141,6 +142,7 @@ def _note_execution(tx: Transaction, request: Request, version: Version, found: 
         request,
         records=found.record_ids,
         quorum=found.case.action.quorum,
+        limits=modes.limits_of(found.case.action) if found.basis == "verdict" else None,
         idempotency_key=request.idempotency_key,
         **facts,
     )
@@ -148,6 +150,7 @@ def _note_execution(tx: Transaction, request: Request, version: Version, found: 
 
 
 def order_of(tx: Transaction, request: Request, version: Version) -> Order:
+    """Without the content of attachments, which is too much to read while other writers wait."""
     source = version.content["source"] or {}
     mailbox = tx.config.mailboxes.get(version.mailbox or "")
     return Order(
@@ -158,7 +161,6 @@ def order_of(tx: Transaction, request: Request, version: Version) -> Order:
         destination=version.content["destination"],
         payload=version.payload,
         created_at=version.created_at,
-        files=files.of(tx, request.id) if version.mailbox and "attachments" in version.payload else {},
         sender_name=mailbox.name if mailbox else None,
         in_reply_to=source.get("internet_id"),
         references=source.get("references", []),

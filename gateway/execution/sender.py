@@ -3,10 +3,11 @@
 import asyncio
 import logging
 from collections.abc import Callable
+from typing import Any
 
 import sqlalchemy as sa
 
-from gateway.approvals import lifecycle
+from gateway.approvals import files, lifecycle
 from gateway.config.values import ConfigError
 from gateway.connections.resources import look_up_state
 from gateway.core import Gateway
@@ -33,14 +34,11 @@ class Sender:
         await Pump(self._gateway, "sender", tables.requests, self.handle, lambda: list(self._leased)).run()
 
     async def handle(self, request_id: str) -> None:
-        request, version = await self._store.read(_current, request_id)
+        request = await self._store.glance(lifecycle.find, request_id)
         if request.state == State.UNKNOWN:
-            claim = await self._clear_up(request, version)
+            claim = await self._clear_up(request, await self._store.read(lifecycle.current, request))
         else:
-            action = self._gateway.config.actions.get(request.action)
-            fresh = action and request.state == State.APPROVED
-            state = await look_up_state(self._gateway, action, version.payload) if action and fresh else {}
-            claim = await self._store.write(claiming.claim, request_id, state)
+            claim = await self._store.write(claiming.claim, request_id, await self._state_of(request))
         if claim:
             self._leased.add(request_id)
             try:
@@ -48,28 +46,42 @@ class Sender:
             finally:
                 self._leased.discard(request_id)
 
+    async def _state_of(self, request: Request) -> dict[str, Any]:
+        action = self._gateway.config.actions.get(request.action)
+        if action is None or action.state is None:
+            return {}
+        version = await self._store.read(lifecycle.current, request)
+        return await look_up_state(self._gateway, action, version.payload)
+
     def _target(self, action: str, mailbox: str | None, mode: str) -> Target | None:
         if mode == Mode.DRAFT_ONLY:
             return self._gateway.targets.drafts(mailbox or "")
         return self._gateway.targets.target(action, mailbox)
 
     async def _hand_over(self, claim: Claim) -> None:
-        order = claim.order
-        result: Result
-        try:
-            target = self._target(order.action, claim.mailbox, claim.mode)
-        except ConfigError as error:
-            result = NotDone(str(error), temporary=True)
+        request_id, result = claim.order.request_id, await self._run(claim)
+        if result is None:
+            await self._record(claim, lambda tx: settling.mail_draft(tx, request_id, claim.attempt))
         else:
-            if target is None:
-                await self._record(claim, lambda tx: settling.mail_draft(tx, order.request_id, claim.attempt))
-                return
-            try:
-                result = await target.run(order)
-            except Exception as error:
-                log.exception("the target failed", extra={"request_id": order.request_id})
-                result = Doubtful(f"the target failed: {type(error).__name__}")
-        await self._record(claim, lambda tx: settling.settle(tx, order.request_id, claim.attempt, result))
+            await self._record(claim, lambda tx: settling.settle(tx, request_id, claim.attempt, result))
+
+    async def _run(self, claim: Claim) -> Result | None:
+        """None for a draft that has no folder to go to."""
+        has_files = files.named_in(claim.order.payload)
+        try:
+            target = self._target(claim.order.action, claim.mailbox, claim.mode)
+            order = await self._store.read(files.attached, claim.order) if has_files else claim.order
+        except ConfigError as error:
+            return NotDone(str(error), temporary=True)
+        except sa.exc.OperationalError:
+            return NotDone("its attachments could not be read", temporary=True)
+        if order is None:
+            return NotDone("a stored attachment is not the one that was approved", temporary=False)
+        try:
+            return await target.run(order) if target else None
+        except Exception as error:
+            log.exception("the target failed", extra={"request_id": order.request_id})
+            return Doubtful(f"the target failed: {type(error).__name__}")
 
     async def _record(self, claim: Claim, settle: Callable[[Transaction], object]) -> None:
         """The result exists only here, so it is worth waiting for a database that is away."""
@@ -104,8 +116,3 @@ class Sender:
             return self._target(request.action, version.mailbox, mode)
         except ConfigError:
             return None
-
-
-def _current(tx: Transaction, request_id: str) -> tuple[Request, Version]:
-    request = lifecycle.find(tx, request_id)
-    return request, lifecycle.current(tx, request)

@@ -55,6 +55,8 @@ def _done(tx: Transaction, request: Request, done: Done, actor: str) -> None:
         tx.count(request.tenant, request.action, "reached")
         if last.authority == "verdict":
             reviews.draw(tx, request, lifecycle.current(tx, request))
+    else:
+        notify.tell_approvers(tx, request, "held-back", ran_in=last.mode)
 
 
 def mail_draft(tx: Transaction, request_id: str, attempt: int) -> None:
@@ -69,6 +71,9 @@ def _not_done(tx: Transaction, request: Request, result: NotDone, actor: str) ->
     _end_try(tx, request, NOT_DONE, result.cause)
     if any(row.outcome != NOT_DONE for row in tx.rows(tables.executions, request_id=request.id)):
         _doubt(tx, request, result.cause, again=result.temporary)  # This try did nothing; an earlier one may have.
+    elif result.temporary and request.decided == "reject":
+        lifecycle.move(tx, request, State.REJECTED, actor, "it was rejected during a try that then did nothing")
+        notify.tell_approvers(tx, request, "stopped")
     elif result.temporary:
         tx.delete(tables.usage, request_id=request.id, stage="claimed")
         due_at = tx.now + max(backoff(request.tries), min(result.retry_after or 0, 3600))

@@ -10,6 +10,7 @@ import socket
 from collections.abc import Awaitable, Callable, Collection, Iterator
 from functools import partial
 
+from gateway.approvals import jobs as approvals
 from gateway.approvals import timers
 from gateway.config.root import Config
 from gateway.config.values import Endpoint
@@ -31,7 +32,7 @@ from inbound.sources.listener import Delivery, Listener
 
 log = logging.getLogger(__name__)
 
-JOBS = [*connections.JOBS, *mailroom.JOBS, *rollout.JOBS, *evidence.JOBS, *passkeys.JOBS]
+JOBS = [*approvals.JOBS, *connections.JOBS, *mailroom.JOBS, *rollout.JOBS, *evidence.JOBS, *passkeys.JOBS]
 _FLUSH_SECONDS = 2
 _RETIRE_SECONDS = 900  # After a reload: longer than any send that began before it.
 

@@ -49,6 +49,7 @@ class Source:
     participants: list[str]  # From, To and Cc, in lower case.
     internet_id: str | None
     references: list[str]
+    received_at: int = 0  # By the mailbox's clock; 0 if it does not say.
 
 
 @dataclass(frozen=True)
@@ -70,6 +71,14 @@ class History:
 
 
 @dataclass(frozen=True)
+class Scan:
+    """What reading all of the payload's text has found."""
+
+    sensitive: str
+    borrowed_from: list[str]
+
+
+@dataclass(frozen=True)
 class Case:
     config: Config
     action: Action
@@ -80,3 +89,4 @@ class Case:
     before: dict[str, Any] | None = None  # The resource's state.
     history: History = field(default_factory=History)
     fault: str | None = None  # Why something that policy needs could not be had.
+    scan: Scan | None = None  # Made beforehand. Without it, the rules read the text themselves.

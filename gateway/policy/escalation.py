@@ -25,7 +25,9 @@ def addresses(action: Action, payload: Payload) -> list[str]:
     return [text for name, spec in action.fields.items() if spec.scalar == "email" for text in values_of(payload, name)]
 
 
-def sensitive_content(case: Case) -> str | None:
+def sensitive_content(case: Case) -> str:
+    if case.scan:
+        return case.scan.sensitive
     kinds = {found.kind for text in texts(case.action, case.payload) for found in sensitive.find(text)}
     return ", ".join(sorted(kinds))
 

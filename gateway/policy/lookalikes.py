@@ -1,6 +1,7 @@
 """Whether a hurried reader could take one domain for another."""
 
 import contextlib
+import functools
 import unicodedata
 
 _SHORTEST_FOR_TYPOS = 5  # Shorter names are one letter apart by chance.
@@ -20,6 +21,7 @@ def resembles(domain: str, real: str) -> bool:
     )
 
 
+@functools.lru_cache(1024)  # Each recipient's domain meets each known one.
 def _shape(domain: str) -> str:
     labels = domain.split(".")
     for index, label in enumerate(labels):

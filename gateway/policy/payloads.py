@@ -1,5 +1,7 @@
 """Checks a payload against its action's fields, and gives it the one form in which it is hashed and shown."""
 
+import base64
+import contextlib
 import hashlib
 import re
 from dataclasses import dataclass
@@ -7,7 +9,7 @@ from datetime import date
 from decimal import Decimal
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, Base64Bytes, BaseModel, ConfigDict, Field, ValidationError
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, WithJsonSchema
 
 from gateway.config.actions import Action, FieldSpec
 from gateway.config.references import suggestion
@@ -64,6 +66,17 @@ def _filename(text: str) -> str:
     return _one_line(text)
 
 
+def _decoded(text: object) -> bytes:
+    """Strictly: a lenient decoder drops what is not in its alphabet, and another file would be sent."""
+    if isinstance(text, str):
+        with contextlib.suppress(ValueError):
+            return base64.b64decode("".join(text.split()), validate=True)
+    raise ValueError("must be base 64, with + and / and its padding")
+
+
+_Content = Annotated[bytes, BeforeValidator(_decoded), WithJsonSchema({"type": "string", "contentEncoding": "base64"})]
+
+
 class _Strict(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
@@ -73,7 +86,7 @@ class Attachment(_Strict):
 
     filename: Annotated[str, Field(max_length=200), AfterValidator(_filename)]
     content_type: Annotated[str, Field(pattern=r"^[a-z]+/[a-z0-9.+-]{1,100}$")] = "application/octet-stream"
-    content: Base64Bytes | None = None
+    content: _Content | None = None
     sha256: Annotated[str, Field(pattern="^[0-9a-f]{64}$")] | None = None
     size: int | None = None
 
@@ -101,8 +114,11 @@ def checked(action: Action, given: Payload, kept: dict[str, bytes] | None = None
 
 
 def _mail(given: Payload, kept: dict[str, bytes]) -> tuple[Payload, dict[str, bytes]]:
+    optional = ("cc", "bcc", "attachments")  # As with any action's fields, null is "left out".
     try:
-        mail = MailPayload.model_validate(given)
+        mail = MailPayload.model_validate(
+            {name: v for name, v in given.items() if v is not None or name not in optional}
+        )
     except ValidationError as error:
         raise InvalidPayload(problems_of(error.errors())) from None
     files = {}

@@ -3,7 +3,8 @@
 from decimal import Decimal
 
 from gateway.policy.case import Case
-from gateway.policy.payloads import recipients, values_of
+from gateway.policy.escalation import addresses
+from gateway.policy.payloads import values_of
 
 
 def requester_role(case: Case) -> str | None:
@@ -24,7 +25,7 @@ def unsendable(case: Case) -> str | None:
 def approvals_address(case: Case) -> str | None:
     """A mailbox that could write to the gateway could answer for a person who shares its domain or address."""
     local, _, domain = case.config.approvals.address.partition("@")
-    for address in recipients(case.payload) if case.action.target == "mail" else []:
+    for address in addresses(case.action, case.payload):
         other_local, _, other_domain = address.lower().partition("@")
         if other_domain == domain and _inbox(other_local) == _inbox(local):
             return address

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import NamedTuple
 
+from gateway.config.actions import Action
 from gateway.policy import escalation, limits, permissions
 from gateway.policy.case import Case
 
@@ -86,7 +87,7 @@ class Verdict:
 def evaluate(case: Case, stopwatch: Callable[[], float] = time.monotonic) -> Verdict:
     """The first rule that denies or holds ends it. Those that ask are all gathered, for the approver to see."""
     reasons: list[Reason] = []
-    risk: str = case.action.risk
+    risk = case.action.risk
     deadline = stopwatch() + BUDGET_SECONDS
     for rule in RULES:
         try:
@@ -100,9 +101,16 @@ def evaluate(case: Case, stopwatch: Callable[[], float] = time.monotonic) -> Ver
             return Verdict(rule.effect, [{"rule": rule.name, "detail": found}], risk)
         if found:
             reasons.append({"rule": rule.name, "detail": found})
-            raised = (tier for name, tier in case.action.escalate.items() if name == rule.name)
-            risk = highest_risk(risk, *raised)
-    return Verdict(ASK if reasons else Effect.RUN, reasons, risk)
+    return Verdict(ASK if reasons else Effect.RUN, reasons, raised_risk(case.action, reasons))
+
+
+def escalations(reasons: list[Reason]) -> list[Reason]:
+    return [reason for reason in reasons if any(reason["rule"] == rule.name for rule in ESCALATIONS)]
+
+
+def raised_risk(action: Action, reasons: list[Reason]) -> str:
+    found = {reason["rule"] for reason in reasons}
+    return highest_risk(action.risk, *(tier for rule, tier in action.escalate.items() if rule in found))
 
 
 def highest_risk(*risks: str) -> str:

@@ -105,7 +105,7 @@ async def attachment(gateway: TheGateway, token: str, number: str) -> Response:
     about = {str(place): file for place, file in enumerate(listed, 1)}.get(number)
     if about is None:
         raise NotFound("not-found", "there is no such attachment")
-    content = (await gateway.store.read(files.of, link.summary.request_id)).get(about["sha256"])
+    content = (await gateway.store.read(files.of, link.summary.request_id, {about["sha256"]})).get(about["sha256"])
     if content is None:
         raise NotFound("not-found", "the attachment is no longer stored")
     headers = {

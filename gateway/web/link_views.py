@@ -53,7 +53,7 @@ def approval(
 
 
 def editing(gateway: Gateway, request: Request, link: Link, attempt: Attempt | None, typed: dict[str, str]) -> Response:
-    if not link.can_edit or link.grant.link_ended or link.action is None:
+    if link.edit_by != "page" or link.grant.link_ended or link.action is None:
         return approval(gateway, request, link, attempt, typed)
     return rendering.page(
         request,

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from gateway.approvals import decisions, eligibility, grants, lifecycle, summaries
 from gateway.approvals.decisions import Outcome
 from gateway.config.actions import Action
+from gateway.config.root import Config
 from gateway.core import Gateway
 from gateway.keyring import digest
 from gateway.passkeys import credentials
@@ -28,7 +29,7 @@ class Link:
     passkeys: list[Passkey]
     stands_in_for: str | None
     can_reject: bool
-    can_edit: bool
+    edit_by: str | None  # page; or, for one whose link is too weak, reply or requester.
     shows_version: bool  # The page may hold more than the mail did, so this ends with the link or the role.
     needs_checker: bool
 
@@ -81,10 +82,16 @@ def _find(tx: Transaction, token: str) -> Link | None:
         passkeys=passkeys,
         stands_in_for=seat.name if seat else None,
         can_reject=not closed or decisions.can_stop(tx, grant, request),
-        can_edit=not closed and grant.purpose == "ask" and eligibility.meets_own_demand(config, grant.person, "link"),
+        edit_by=_edit_by(config, grant.person) if not closed and grant.purpose == "ask" else None,
         shows_version=not grant.link_ended and barred != Outcome.NOT_ELIGIBLE,
         needs_checker=not closed and eligibility.needs_checker(config, version),
     )
+
+
+def _edit_by(config: Config, person: str) -> str:
+    if eligibility.meets_own_demand(config, person, "link"):
+        return "page"
+    return "reply" if config.approvals.read and eligibility.meets_own_demand(config, person, "reply") else "requester"
 
 
 def _proofs(tx: Transaction, grant: Grant, version: Version, passkeys: list[Passkey]) -> list[str]:

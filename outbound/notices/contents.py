@@ -118,6 +118,8 @@ def _about(summary: Summary, words: Catalogue) -> list[tuple[str, str, bool]]:
 def _commands(letter: Letter) -> list[str]:
     request_id = letter.summary.request_id if letter.summary else "ID"
     commands = _COMMANDS.get(letter.topic, []) if letter.kind == "alert" else []
+    if letter.topic == "manual" and letter.summary and letter.summary.awaits_workflow:
+        commands = [_SHOW, "workflows retry {id}", *commands[2:]]
     return [f"signoff {each.format(id=request_id, action=letter.facts.get('action_name'))}" for each in commands]
 
 

@@ -10,7 +10,7 @@ from outbound.notices import quoting
 from outbound.notices.catalogue import catalogue_of
 from outbound.notices.contents import contents_of
 from outbound.notices.envelope import as_mail
-from outbound.notices.subjects import subject_of
+from outbound.notices.subjects import subject_of, subject_with_code
 from outbound.notices.summary import Letter
 
 MOST_BYTES = 100_000  # Gmail clips a mail past 102 KB, and servers on the way add headers.
@@ -43,9 +43,9 @@ class Rendered:
 
 def render(letter: Letter) -> Rendered:
     words = catalogue_of(letter.reader.language)
-    subject = subject_of(letter, words)
+    subject, for_replies = subject_of(letter, words), subject_with_code(letter, words)
     for room in _ROOMS:
-        contents = contents_of(letter, subject, words, room)
+        contents = contents_of(letter, for_replies, words, room)
         values = {"letter": contents, "view": contents.view, "ways": contents.ways, "words": words}
         plain, html = (_templates.get_template(f"notice.{form}").render(values) for form in ("txt", "html"))
         raw = as_mail(letter, subject, plain, html)

@@ -1,6 +1,7 @@
 """A letter's subject. All mails about one grant share it, since some mail apps thread by subject."""
 
 import re
+from dataclasses import replace
 
 from outbound.notices.catalogue import Catalogue
 from outbound.notices.outcomes import told
@@ -13,6 +14,12 @@ _QUOTES = re.compile('["“”„‟«»″‶ʺ˝ˮ＂〃〝〞〟❝❞「」�
 
 
 def subject_of(letter: Letter, words: Catalogue) -> str:
+    # An alert raises a question of its own ("was that you?"), and a "yes" to that must approve nothing.
+    return subject_with_code(replace(letter, offer=None) if letter.kind == "alert" else letter, words)
+
+
+def subject_with_code(letter: Letter, words: Catalogue) -> str:
+    """Also for the prepared replies."""
     offer, summary = letter.offer, letter.summary
     if offer is None:
         title = told(letter.topic, None, letter.reader, _named(letter), letter.kind).title

@@ -56,11 +56,12 @@ def ways_of(letter: Letter, subject: str, words: Catalogue, is_cut: bool = False
     replies += [reply("reject", "wrong" if is_review else "reject")] * replies_work
     typed = "ways.reply-reject" if not reply_approves else "ways.reply-review" if is_review else "ways.reply-both"
     about_page = "ways.passkey" if "passkey" in offer.proofs else "ways.page-cannot"
-    can_edit = reply_approves and replies_work and not is_review and summary.content["target"] == "mail"
+    has_code = letter.kind != "alert"
+    can_edit = reply_approves and replies_work and has_code and not is_review and summary.content["target"] == "mail"
     return Ways(
         first=[] if reply_approves or letter.topic == "page-only" else _why_no_reply(offer, summary, words),
         replies=replies,
-        typed=words(typed) if replies_work else None,
+        typed=words(typed) if replies_work and has_code else None,
         link=offer.link,
         link_label=words("ways.review-page" if is_review else "ways.page"),
         link_leads=not (reply_approves and replies_work),

@@ -65,6 +65,13 @@ def test_a_quorum_that_nobody_can_meet_is_reported(document, tmp_path):
     assert any(warning.startswith("actions.refund.approvers: the quorum is 2, and 1 hold") for warning in found)
 
 
+def test_a_next_role_that_nobody_holds_is_reported(document, tmp_path):
+    document["actions"]["refund"] |= {"next_approvers": ["finanse"], "next_after": "10m"}
+    assert 'actions.refund.next_approvers: nobody holds finanse (did you mean "finance"?)' in warnings(
+        parse(document, tmp_path)
+    )
+
+
 def test_a_bom_and_crlf_read_like_a_clean_file_and_paths_are_relative_to_it(document, tmp_path):
     text = tomli_w.dumps(with_value(document, "actions.refund.auto.max.amount", 19.95))
     (tmp_path / "clean.toml").write_text(text)

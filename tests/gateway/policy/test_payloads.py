@@ -92,3 +92,15 @@ def test_any_value_is_refused_or_kept_in_a_form_that_checks_to_itself(choice, va
     with contextlib.suppress(InvalidPayload):
         payload, files = checked(action, good | {name: value})
     assert payload is None or checked(action, payload, files)[0] == payload
+
+
+@pytest.mark.parametrize("content", ["-_-_YWJj", "data:text/plain;base64,YWJj", "YWJ", "YQ==YQ==", "ｙ", 5])
+def test_an_attachment_that_is_not_base_64_is_refused_and_not_sent_damaged(content):
+    with pytest.raises(InvalidPayload, match=r"attachments\.0\.content: must be base 64"):
+        checked(MAIL, mail_payload(attachments=[{"filename": "a", "content": content}]))
+
+
+def test_wrapped_base_64_and_null_lists_read_as_clean_ones():
+    clean = mail_payload(attachments=[{"filename": "a", "content": "YWJjZGVm"}])
+    typed = clean | {"cc": None, "bcc": None, "attachments": [{"filename": "a", "content": "YWJj\r\nZGVm\n"}]}
+    assert checked(MAIL, typed) == checked(MAIL, clean)

@@ -128,3 +128,9 @@ def test_an_error_or_a_time_out_fails_closed():
 )
 def test_look_alikes(domain, alike):
     assert resembles(domain, "customer.example") == alike
+
+
+def test_an_email_field_may_not_name_the_approvals_address():
+    fields = {"order": {"type": "string"}, "amount": {"type": "decimal"}, "notify": {"type": "email"}}
+    verdict = rules.evaluate(refund(action={"fields": fields}, notify="Approvals+x@signoff.example"))
+    assert (verdict.effect, verdict.reasons[0]["rule"]) == ("deny", "approvals-address")

@@ -99,3 +99,21 @@ def test_an_edit_that_comes_too_late_is_handed_back(desk):
     page = browser.submit(decision="edit", check=ask.check, **{"field.body": "An hour of <b>work"})
     assert "has been replaced" in page.text and "An hour of <b>work" in page.text
     assert current(desk, request).number == 2
+
+
+@pytest.mark.parametrize(
+    ("proof", "action", "hint"),
+    [
+        ("reply", "send-reply", "the whole new body"),
+        ("reply", "refund", "name: new value"),
+        ("passkey", "refund", "reject it and say"),
+    ],
+)
+def test_one_whose_link_cannot_edit_is_told_how_to(desk, proof, action, hint):
+    desk.config["people"]["bob"] |= {"roles": ["support-lead", "finance"], "proof": "reply"}
+    ask = desk.start().ask(desk.propose(action=action), "bob")
+    desk.config["people"]["bob"]["proof"] = proof
+    desk.reload()
+    for page in ("", "/edit"):
+        shown = Browser(desk).open(ask.link + page)
+        assert hint in shown.text and "edit" not in shown.decisions

@@ -29,6 +29,7 @@ def test_every_answer_has_the_security_headers(desk):
         (415, http.post(ask.link, json={"decision": "approve", "check": ask.check})),
         (400, http.post(ask.link, content=b"reason=%ff")),
         (413, http.post(ask.link, data={"reason": "x" * 70_000})),
+        (413, http.post(f"{ask.link}/edit", data={"field.body": "x" * (6 << 20)})),
         (403, http.post(ask.link, headers={"Sec-Fetch-Site": "cross-site"})),
         (303, http.post(ask.link, data={"decision": "approve", "check": ask.check}, follow_redirects=False)),
     ]

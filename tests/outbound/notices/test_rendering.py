@@ -146,7 +146,7 @@ def test_every_mail_has_its_markers_and_headers_and_no_bare_decision(language):
         assert mail.header("X-Signoff-Kind") == given.kind and mail.header("x-ms-reactions") == "disallow"
         assert mail.header("Auto-Submitted").startswith("auto-") and "OOF" in mail.header("X-Auto-Response-Suppress")
         assert mail.header("X-Signoff-Request") == (given.summary.request_id if given.summary else "")
-        assert mail.header("Subject").endswith(f"[{CODE}]") == bool(given.offer)
+        assert mail.header("Subject").endswith(f"[{CODE}]") == bool(given.offer and given.kind != "alert")
         assert mail.raw.isascii() and max(map(len, mail.raw.split(b"\r\n"))) <= 998
         assert not re.search(rb"(?<!\r)\n|\r(?!\n)", mail.raw)
         for part in (mail.text(), text_of(mail.text("html"))):
@@ -164,6 +164,12 @@ def test_a_closed_grant_is_offered_no_way_to_answer():
 def test_an_unverified_reply_leads_to_the_link():
     rendered = render(of_topic("alert", "unverified"))
     assert LINK in rendered.html and prepared(rendered.html) == []
+
+
+def test_without_a_page_an_unverified_reply_leads_to_the_prepared_replies_alone():
+    rendered = render(replace(of_topic("alert", "unverified"), offer=offer(link=None)))
+    assert [CODE in reply["subject"][0] for reply in prepared(rendered.html)] == [True, True]
+    assert "reply to this mail" not in rendered.plain.lower() and "Edit" not in rendered.plain
 
 
 @pytest.mark.parametrize("topic", [topic for kind, topic in TOPICS if kind == "alert" and topic != "unverified"])

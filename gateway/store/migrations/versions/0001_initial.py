@@ -139,7 +139,12 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("consumer", "message_id", name=op.f("pk_followed_mail")),
     )
     op.create_index(op.f("ix_followed_mail_consumer_digest"), "followed_mail", ["consumer", "digest"], unique=False)
-    op.create_index(op.f("ix_followed_mail_consumer_due_at"), "followed_mail", ["consumer", "due_at"], unique=False)
+    op.create_index(
+        op.f("ix_followed_mail_consumer_due_at_received_at"),
+        "followed_mail",
+        ["consumer", "due_at", "received_at"],
+        unique=False,
+    )
     op.create_table(
         "handled_mail",
         sa.Column("grant_id", sa.Text(), autoincrement=False, nullable=False),
@@ -207,6 +212,7 @@ def upgrade() -> None:
         sa.Column("envelope", sa.Text(), nullable=True),
         sa.Column("thread", sa.Text(), nullable=True),
         sa.Column("filed_as", sa.Text(), nullable=True),
+        sa.Column("own_copy", sa.Text(), nullable=True),
         sa.PrimaryKeyConstraint("request_id", name=op.f("pk_reconciled")),
     )
     op.create_index(op.f("ix_reconciled_envelope"), "reconciled", ["envelope"], unique=False)
@@ -452,6 +458,13 @@ def upgrade() -> None:
     op.create_index(op.f("ix_reviews_action_answered_at"), "reviews", ["action", "answered_at"], unique=False)
     op.create_index(op.f("ix_reviews_action_drawn_at"), "reviews", ["action", "drawn_at"], unique=False)
     op.create_table(
+        "revisions",
+        sa.Column("fingerprint", sa.Text(), autoincrement=False, nullable=False),
+        sa.Column("request_id", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(["request_id"], ["requests.id"], name=op.f("fk_revisions_request_id")),
+        sa.PrimaryKeyConstraint("fingerprint", "request_id", name=op.f("pk_revisions")),
+    )
+    op.create_table(
         "sources",
         sa.Column("request_id", sa.Text(), nullable=False),
         sa.Column("created_at", sa.Double(), nullable=False),
@@ -483,6 +496,16 @@ def upgrade() -> None:
     op.create_index(op.f("ix_trials_answer"), "trials", ["answer"], unique=False)
     op.create_index(op.f("ix_trials_at"), "trials", ["at"], unique=False)
     op.create_index(op.f("ix_trials_thread"), "trials", ["thread"], unique=False)
+    op.create_table(
+        "unfiled_mail",
+        sa.Column("request_id", sa.Text(), nullable=False),
+        sa.Column("mailbox", sa.Text(), nullable=False),
+        sa.Column("sent_at", sa.Double(), nullable=False),
+        sa.Column("due_at", sa.Double(), nullable=False),
+        sa.ForeignKeyConstraint(["request_id"], ["requests.id"], name=op.f("fk_unfiled_mail_request_id")),
+        sa.PrimaryKeyConstraint("request_id", name=op.f("pk_unfiled_mail")),
+    )
+    op.create_index(op.f("ix_unfiled_mail_due_at"), "unfiled_mail", ["due_at"], unique=False)
     op.create_table(
         "usage",
         sa.Column("request_id", sa.Text(), nullable=False),
