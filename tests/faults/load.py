@@ -83,7 +83,7 @@ class Load:
         self.stories, self.arrivals = {}, defaultdict(list)
         self.servers, self.key = [], None  # Each server's HTTP and SMTP port.
         self._provider, self._random = provider, random.Random(seed)
-        self._asks, self._lock, self._serial = queue.SimpleQueue(), threading.Lock(), itertools.count()
+        self._asks, self._lock, self._serial = queue.Queue(), threading.Lock(), itertools.count()
         self.enough, self._closed = threading.Event(), threading.Event()
         self.http = httpx.Client(trust_env=False, timeout=20)
         self.notices = Receiver(self._asks.put)
