@@ -25,6 +25,7 @@ from gateway.operations import logs, needs, reloading
 from gateway.operations.http_server import DRAIN_SECONDS, Front, HttpServer, health_only
 from gateway.passkeys import jobs as passkeys
 from gateway.replies import handler
+from gateway.replies import jobs as replies
 from gateway.rollout import jobs as rollout
 from gateway.rollout import modes
 from gateway.store.bell import POLL_SECONDS
@@ -32,7 +33,7 @@ from inbound.sources.listener import Delivery, Listener
 
 log = logging.getLogger(__name__)
 
-JOBS = [*approvals.JOBS, *connections.JOBS, *mailroom.JOBS, *rollout.JOBS, *evidence.JOBS, *passkeys.JOBS]
+JOBS = [job for part in (approvals, connections, evidence, mailroom, passkeys, replies, rollout) for job in part.JOBS]
 _FLUSH_SECONDS = 2
 _RETIRE_SECONDS = 900  # After a reload: longer than any send that began before it.
 
