@@ -48,7 +48,7 @@ def _shapes() -> dict[str, tuple[bytes, str, bytes]]:
     shapes = {}
     for size in (6_000, 60_000, 600_000, 6_000_000, _LARGEST):
         shapes[f"quoted text, {size // 1000} KB"] = (_filled(approve, _LINE, size), plain, b"")
-    for size in (60_000, 600_000, _LARGEST):
+    for size in (6_000, 60_000, 400_000, _LARGEST):
         shapes[f"HTML tags, {size // 1000} KB"] = (_filled(approve, b"<div><b>x</b>\r\n", size), html, b"")
     return shapes | {
         "an attachment, at the size limit": (_with_attachment(_LARGEST), _MIXED, b""),

@@ -1,5 +1,7 @@
 """The `signoff` command."""
 
+import atexit
+import gc
 import os
 from typing import Annotated
 
@@ -67,6 +69,9 @@ def options(
 
 
 def main() -> None:
+    # Imports make many objects and no garbage. Searching them, also at exit, took a quarter of a command's time.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     try:
         app()
     except Exception as error:
