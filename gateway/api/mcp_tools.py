@@ -22,7 +22,7 @@ class Nothing(Closed):
 
 class Page(Closed):
     mailbox: Text
-    limit: int = Field(20, ge=1, le=100)
+    limit: int = Field(50, ge=1, le=100)
     before: Text | None = Field(None, description="A message_id from an earlier page: list what is older than it.")
 
 

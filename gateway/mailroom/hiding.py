@@ -16,7 +16,7 @@ from gateway.approvals import grants
 from gateway.config.server import Server
 from gateway.store.transaction import Transaction
 
-MOST_CANDIDATES = 5000  # More than the text that is handed over can hold, and that text is searched first.
+MOST_CANDIDATES = 5000  # Bounds the search of the rest; the text that is handed over is always searched whole.
 _DEEPEST = 3  # Base 64 inside base 64: a mail attached to an attached mail.
 # One regular expression holds the interpreter's lock until it ends, so a large mail is searched in windows.
 _WINDOW, _OVERLAP = 128 * 1024, 4096
@@ -25,6 +25,8 @@ _NOTICE = re.compile(rb"(?im)^X-Signoff-Kind:")
 _GROUPS = "[0-9a-z]{4}(?:-[0-9a-z]{4}){3}"
 _CANDIDATE = re.compile(r"-(?<=([0-9a-z]{4})-)(?=([0-9a-z]{4})-([0-9a-z]{4})-([0-9a-z]{4}))")
 _RETYPED = re.compile(r"so(?<![0-9a-z+/]so)" + r"[ -]?([0-9a-z]{4})" * 4 + r"(?![0-9a-z+/])")
+# Too common in encoded bytes to be looked for anywhere but in what is handed over.
+_LOOSE = re.compile(r"(?<![0-9a-z])(?=(?:so)?" + r"[\W_]*+".join(["([0-9a-z]{4})"] * 4) + r"(?![0-9a-z]))")
 _UUID = re.compile(r"(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}(?<=[0-9a-f]{8}.{28})")
 _CERTAIN = rf"\[so-(?![0-9-]{{19}}){_GROUPS}\]|x-signoff-kind:|imdyyw50x"  # The last starts every grant's token.
 _BETWEEN = re.compile(r"<[a-z/!][^<>]{0,2000}>")
@@ -44,12 +46,13 @@ class Traces:
     candidates: set[str] = field(default_factory=set)  # They have a code's form, as some order numbers do.
 
 
-def traces_in(server: Server, raw: bytes, *decoded: str) -> Traces:
-    """`decoded` is what a parser made of the mail, starting with what would be handed over. Run it in a thread."""
+def traces_in(server: Server, raw: bytes, handed: str = "", *decoded: str) -> Traces:
+    """`handed` is the text that would be handed over, `decoded` all that a parser made of it. Run it in a thread."""
     if _NOTICE.search(raw, 0, _WINDOW):
         return Traces(certain=True)
     certain, found = re.compile(f"{_CERTAIN}|{_links(server)}"), Traces()
-    for content in (*(text.encode(errors="replace") for text in dict.fromkeys(decoded)), raw):
+    found.candidates.update(map(_code, _LOOSE.findall(unicodedata.normalize("NFKC", handed).lower())))
+    for content in (*(text.encode(errors="replace") for text in dict.fromkeys([handed, *decoded])), raw):
         for at in range(0, len(content), _WINDOW):
             for text in _readings(content[at : at + _WINDOW + _OVERLAP], _DEEPEST):
                 squeezed = _FILLER.sub("", text)
@@ -57,8 +60,12 @@ def traces_in(server: Server, raw: bytes, *decoded: str) -> Traces:
                     return Traces(certain=True)
                 if len(found.candidates) < MOST_CANDIDATES:
                     groups = _CANDIDATE.findall(_UUID.sub("", squeezed)) + _RETYPED.findall(text)
-                    found.candidates.update("-".join(["SO", *each]) for each in groups)
+                    found.candidates.update(map(_code, groups))
     return found
+
+
+def _code(groups: tuple[str, ...]) -> str:
+    return "-".join(["SO", *groups])
 
 
 def names_a_grant(tx: Transaction, candidates: set[str]) -> bool:

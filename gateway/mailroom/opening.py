@@ -103,5 +103,7 @@ def _parsed(server: Server, raw: bytes) -> tuple[Opened, hiding.Traces]:
     lines = [headers.subject(mail), headers.display_name(mail), *(each.name for each in contents.attachments)]
     cleaned = cleaning.cleaned(mail, text, contents.attachments)
     # The cleaned text is searched too: dropping invisible characters may join the pieces of a code.
-    decoded = [f"{cleaned.subject}\n{cleaned.name}", cleaned.text, "\n".join(lines), text, contents.plain]
-    return Opened(digest, mail, cleaned, kind), hiding.traces_in(server, raw, *decoded)
+    names = [cleaned.name, cleaned.sender, *cleaned.to, *cleaned.cc, *(each.name for each in cleaned.attachments)]
+    handed = "\n".join([cleaned.subject, cleaned.text, *names])
+    traces = hiding.traces_in(server, raw, handed, "\n".join(lines), text, contents.plain)
+    return Opened(digest, mail, cleaned, kind), traces

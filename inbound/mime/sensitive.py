@@ -78,6 +78,7 @@ _ACCOUNT_NUMBER = _pattern(_words(r"account|acct\.?|a/c", "口座") + _BANK_NUMB
 _KEYS = re.compile(
     r"-----BEGIN [A-Z ]{0,30}PRIVATE KEY[A-Z ]{0,10}-----(?s:.*?)(?:-----END [A-Z ]{0,60}-----|\Z)"
     r"|(?<![A-Za-z0-9_-])(?:(?:AKIA|ASIA)[A-Z0-9]{16}|AIza[\w-]{35}|SG\.[\w-]{16,64}\.[\w-]{16,}"
+    r"|[sr]k_(?:live|test)_[A-Za-z0-9]{16,}|gh[pousr]_[A-Za-z0-9]{36,}"
     r"|eyJ[\w-]{8,}+\.[\w-]{8,}+\.[\w-]{8,}"
     r"|(?:sk|rk|sok|gh[pousr]|github_pat|glpat|hf|npm|pypi|shpat|whsec|xox[abeprs])[_-]"
     r"(?=[\w+/-]{0,60}[0-9A-Z])[\w+/-]{20,}=*)",
@@ -91,7 +92,19 @@ _SECRET_WORD = _words(
 _NAMED_SECRET = _pattern(_SECRET_WORD + rf"({_IS})([!#-&(-~]{{4,}})")
 _NO_SECRET = _pattern(r"https?:.*|[*x.•]+|\[.*|(?:none|unknown|required|forgotten|reset|unchanged|expired)\W?")
 _PROSE = re.compile(r"[A-Za-z][a-z'-]*[.,;:!?)]*|[A-Z]+[.,;:!?)]*")
-_CREDENTIALS = _pattern(r"(?<![a-z])Bearer (?=[\w.~+/-]{0,60}\d)([\w.~+/-]{20,}=*)|://[^\s/:@]{1,64}:([^\s/@]{1,200})@")
+_CREDENTIALS = _pattern(
+    r"(?<![a-z])Bearer (?=[\w.~+/-]{0,60}\d)([\w.~+/-]{20,}=*)|://[^\s/:@]{1,64}:([^\s/@]{1,200})@"
+    r"|Authorization: ?(?:Basic|Bearer|Token) ([\w.~+/-]{12,}=*)"
+)
+# A plain word may be a password or say something of one. It is masked, and is no reason to escalate.
+_WORD_AS_PASSWORD = _pattern(
+    r"(?m)(?:^|[.,;!?] )pass(?:word|phrase): ?([a-z]{4,64})(?= )"
+    r"|(?<![a-z])pass(?:word|phrase) is ([a-z]{4,64})(?=[.,;!]|$| and )"
+)
+_SAID_OF_PASSWORDS = _pattern(
+    r"\w{3,}(?:ed|ing|ble)|(?:in)?(?:correct|valid|secure)|wrong|right|fine|okay|good|safe|weak|strong|short|long"
+    r"|lost|gone|blank|empty|broken|stolen|forgotten|unknown|reset|different|below|above|please"
+)
 
 _URL = _pattern(r"https?://[^\s/]{1,255}(/[^\s<>\"]*)")
 _SIGNS_IN = _pattern(r"reset|verif|magic|log-?in|sign-?in|auth|confirm|activat|invit|password|recover|otp|code=|key=")
@@ -110,6 +123,10 @@ _ONE_TIME = _pattern(
     )
 )
 _CODE_LABEL = re.compile(rf"(?im:^ ?code|(?<![a-z])pin){_THEN}(\d{{4,8}})(?!\d)")
+_CODE_IN_A_SENTENCE = _pattern(
+    r"(?<![a-z])(?:the|my) code is:? (\d{3} ?\d{3,5})(?!\d)"
+    r"|(?<![a-z])(?:use|enter|type) (\d{3} ?\d{1,5}) to (?:sign|log|verify|confirm|reset|authenticate|continue)"
+)
 _CODE = re.compile(
     r"(?<![A-Za-z\d#$€£¥￥+/@_=-])(?<!\d[.,: ])"
     r"((?:G-)?\d{4,8}|\d{3,4}[ -]\d{3,4}|\d(?: \d){3,7}"
@@ -128,7 +145,8 @@ def find(text: str) -> list[Found]:
 def mask(text: str, context: str = "") -> str:
     """`context` is the rest of the mail: a subject may announce a code that stands alone in the body."""
     pieces, done = [], 0
-    for found in sorted([*find(text), *_sign_in_links(text), *_codes(text, context)], key=lambda found: found.start):
+    only_masked = [*_words_as_passwords(text), *_sign_in_links(text), *_codes(text, context)]
+    for found in sorted([*find(text), *only_masked], key=lambda found: found.start):
         if found.start >= done:
             pieces += [text[done : found.start], f"[masked {found.kind}]"]
         done = max(done, found.end)
@@ -191,6 +209,12 @@ def _secrets(text: str) -> Iterator[Found]:
             yield Found("secret", *match.span(2))
 
 
+def _words_as_passwords(text: str) -> Iterator[Found]:
+    for match in _WORD_AS_PASSWORD.finditer(text):
+        if not _SAID_OF_PASSWORDS.fullmatch(match[match.lastindex or 0]):
+            yield Found("secret", *match.span(match.lastindex or 0))
+
+
 def _sign_in_links(text: str) -> Iterator[Found]:
     for url in _URL.finditer(text):
         if _SIGNS_IN.search(url[0]):
@@ -199,6 +223,7 @@ def _sign_in_links(text: str) -> Iterator[Found]:
 
 def _codes(text: str, context: str) -> Iterator[Found]:
     yield from (Found("code", *match.span(1)) for match in _CODE_LABEL.finditer(text))
+    yield from (Found("code", *match.span(match.lastindex or 0)) for match in _CODE_IN_A_SENTENCE.finditer(text))
     if not (_ONE_TIME.search(text) or _ONE_TIME.search(context)):
         return
     for match in _CODE.finditer(text):

@@ -111,3 +111,11 @@ def test_hidden_mail_looks_like_none_to_every_tool(desk, inbox, ask):
 
     entries = desk.call(desk.gateway.readers.of("support").newest, 10)
     assert [refusals(entry.id) for entry in entries] == [refusals("absent")] * 3
+
+
+@pytest.mark.parametrize("gap", ["", " ", "\t", "\n", "_", ".", " / ", ",\n> "])
+def test_a_code_that_was_typed_anew_is_never_handed_over(desk, ask, gap):
+    for code in (ask.code, ask.code[3:].lower()):
+        assert is_hidden(desk, mail(f"They sent me this one: {code.replace('-', gap)}, what is it?"))
+    assert is_hidden(desk, mail(Cc=f"{ask.code[3:].replace('-', '.')}@acme.example"))
+    assert not is_hidden(desk, mail(gap.join(["K7Q2", "M9XD", "4TPA", "W3HC"])))

@@ -29,6 +29,9 @@ PEM = "-----BEGIN RSA " + "PRIVATE KEY-----\nMIIEow\nabc\n-----END RSA PRIVATE K
         ("bank", "Số tài khoản: ", "0071001234567", ""),
         ("secret", "key ", STRIPE, " ok"),
         ("secret", "", AWS, ""),
+        ("secret", "", "sk_" + "live_" + "abcdefgh" * 3, ""),
+        ("secret", "", "ghp" + "_" + "abcdef" * 6, ""),
+        ("secret", "Authorization: Basic ", "dXNlcjpwYXNzd29yZA==", ""),
         ("secret", "Here:\n", PEM, "\nBye"),
         ("secret", "My password is ", "hunter2!", " thanks"),
         ("secret", "Password: ", "swordfish", "\nUser: jane"),
@@ -52,6 +55,7 @@ def test_is_found_and_masked_whole(kind, before, value, after):
         "ISBN 978-3-16-148410-0, EAN 4006381333931, at 1767139200000",
         "My account number is 12345678 and I cannot log in.",
         "My password is wrong. To reset your password: open the app.",
+        "My password is incorrect, and now the password is locked. The code is 404. Use 2 to confirm.",
         "Zip code 94107, error code 5003, promo code SPRING2027",
         "See https://shop.example/orders/4f9a1c2b7d3e4f5a6b7c?utm_source=mail and task-management-for-small-teams",
         "RF18 5390 0754 7034 and DE123456789 are a reference and a VAT number",
@@ -71,12 +75,16 @@ def test_ordinary_mail_is_left_alone(text):
         ("Enter this code to sign in:\n\nK7Q-M9X\n\nThanks", "K7Q-M9X"),
         ("Your OTP: 4821", "4821"),
         ("Code: 55219", "55219"),
+        ("Use 739204 to sign in.", "739204"),
+        ("The code is 552 901", "552 901"),
+        ("My password is correcthorse.", "correcthorse"),
+        ("User: jane. Password: swordfish thanks", "swordfish"),
         ("認証コードは482913です。", "482913"),
         ("Mã xác thực của bạn là 482913", "482913"),
         ("Reset it: https://shop.example/reset/Zk3x9QpL2mN8vB4cT7yH?lang=en", "Zk3x9QpL2mN8vB4cT7yH"),
     ],
 )
-def test_one_time_codes_are_masked_and_do_not_escalate(text, code):
+def test_one_time_codes_and_likely_passwords_are_masked_and_do_not_escalate(text, code):
     assert code not in mask(text)
     assert find(text) == []
 
