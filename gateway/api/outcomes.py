@@ -10,8 +10,10 @@ from gateway.api import problems
 from gateway.api.access import KeyedRoute, Operator, TheGateway
 from gateway.api.requests import Closed, Text
 from gateway.approvals import lifecycle, operating, proposals
+from gateway.refusals import Denied
 from gateway.rollout import outcomes, reporting
 from gateway.store import tables
+from gateway.store.records import Request
 from gateway.store.transaction import Transaction
 
 router = APIRouter(
@@ -45,6 +47,16 @@ class Judgement(BaseModel):
     sample: bool = Field(description="Whether it counts in the false-action rate.")
 
 
+def _within_reach(tx: Transaction, operator: str, request_id: str) -> Request:
+    person = tx.config.people[operator]
+    request = lifecycle.find(tx, request_id, person.tenant)
+    version = lifecycle.current(tx, request)
+    for mailbox in filter(None, [version.mailbox, (version.content["source"] or {}).get("mailbox")]):
+        if person.mailboxes is not None and mailbox not in person.mailboxes:
+            raise Denied("mailbox", f"your roles do not hold for the mailbox {mailbox}")
+    return request
+
+
 def _judgement(tx: Transaction, request_id: str) -> Judgement:
     (row,) = tx.rows(tables.judgements, request_id=request_id)
     sample = row.would_run and row.kind != "complaint"
@@ -54,8 +66,7 @@ def _judgement(tx: Transaction, request_id: str) -> Judgement:
 @router.post("/requests/{request_id}/outcome")
 async def report_outcome(gateway: TheGateway, operator: Operator, request_id: str, outcome: Outcome) -> Judgement:
     """Say what people really decided about a silent trial."""
-    tenant = gateway.config.people[operator].tenant
-    request = await gateway.store.read(lifecycle.find, request_id, tenant)
+    request = await gateway.store.read(_within_reach, operator, request_id)
     instead = None
     if outcome.payload and (action := gateway.config.actions.get(request.action)):
         proposed = (await gateway.store.read(lifecycle.current, request)).payload
@@ -75,8 +86,8 @@ async def flag_request(gateway: TheGateway, operator: Operator, request_id: str,
     """Say afterwards that a request was wrong."""
 
     def record(tx: Transaction) -> Judgement:
-        request = lifecycle.load(tx, request_id, tx.config.people[operator].tenant)
-        operating.flag(tx, request, f"operator:{operator}", flag.reason)
+        _within_reach(tx, operator, request_id)
+        operating.flag(tx, lifecycle.load(tx, request_id), f"operator:{operator}", flag.reason)
         return _judgement(tx, request_id)
 
     return await gateway.store.write(record)

@@ -24,9 +24,7 @@ def report(
     """An operator says what people really did: approve, reject or edit. Saying it again changes nothing."""
     if not is_silent_trial(tx, request):
         raise Conflict("state", f"the request is {request.state}, and no silent trial; if it was wrong, flag it")
-    version, mailboxes = lifecycle.current(tx, request), tx.config.people[person].mailboxes
-    if version.mailbox and mailboxes is not None and version.mailbox not in mailboxes:
-        raise Denied("mailbox", f"your roles do not hold for the mailbox {version.mailbox}")
+    version = lifecycle.current(tx, request)
     is_maker = person in version.makers and request.action in tx.config.actions
     if decision == "approve" and is_maker and eligibility.needs_checker(tx.config, version):
         raise Denied("maker", "the maker of this request cannot be the one who calls it right")

@@ -41,6 +41,14 @@ def test_neither_an_agent_nor_another_tenant_judges(desk, operator):
     assert share(desk, "false_action") == (0, 0)
 
 
+def test_an_operator_of_other_mailboxes_neither_judges_nor_flags(desk):
+    desk.config["people"]["bob"] |= {"roles": ["operator"], "mailboxes": ["payroll"]}
+    operator = start(desk, "shadow", ask=False).client("bob", "operator")
+    assert tell(operator, request := desk.propose(), "reject").status_code == 403
+    assert operator.post(f"/v1/requests/{request.id}/flag", json={"reason": "No."}).status_code == 403
+    assert (share(desk, "false_action"), measures(desk).complaints) == ((0, 0), 0)
+
+
 def test_the_maker_cannot_vouch_where_a_checker_is_needed(desk):
     desk.config["agents"]["helpdesk"]["operator"] = "alice"
     operator = start(desk, "shadow", ask=False, quorum=2).client("alice", "operator")
