@@ -25,9 +25,8 @@ def drill(
 
     async def play(gateway: "Gateway") -> dict[str, promotion.Drilled]:
         registered = gateway.config.actions
-        return await promotion.drill(
-            gateway, [common.known("action", key, registered) for key in actions or registered]
-        )
+        names = [common.known("action", key, registered) for key in actions or registered]
+        return await promotion.drill(gateway, names, common.actor())
 
     results = common.with_gateway(config, play)
     # Unless it was asked for by name, an action that can never run is no failure. It cannot be promoted either.

@@ -8,9 +8,10 @@ from gateway.approvals.lifecycle import SYSTEM
 from gateway.execution.pump import LEASE_SECONDS, backoff
 from gateway.store.mailbox_tables import cursors, followed_mail
 from gateway.store.store import Store
-from gateway.store.transaction import Row, Transaction
+from gateway.store.transaction import DAY, Row, Transaction
 from inbound.sources.interface import Entry
 
+REMEMBERED_SECONDS = 90 * DAY
 _BATCH = 200
 _mail = followed_mail.c
 
@@ -28,8 +29,8 @@ async def add(store: Store, consumer: str, entries: list[Entry], cursor: str, pa
             if tx.row(followed_mail, **name) is None:
                 facts = {"received_at": entry.received_at, "position": position, "again": entry.again}
                 tx.insert(followed_mail, **name, **facts, tries=0, due_at=tx.now)
-        if start + _BATCH >= len(entries):
-            tx.put(cursors, {"consumer": consumer}, cursor=cursor, passed_over_until=passed_over_until)
+        if start + _BATCH >= len(entries) and not tx.update(cursors, {"consumer": consumer}, cursor=cursor):
+            tx.insert(cursors, consumer=consumer, cursor=cursor, passed_over_until=passed_over_until)
 
     for start in range(0, max(len(entries), 1), _BATCH):
         await store.write(add_batch, start)
@@ -88,3 +89,18 @@ def finish(tx: Transaction, consumer: str, message_id: str, digest: str | None, 
         tx.delete(followed_mail, **name)  # It has left the folder, and counts as new if it comes back.
     if skipped_for:
         tx.audit("mail.skipped", SYSTEM, cause=skipped_for, **name)
+
+
+def forget_some(tx: Transaction) -> bool:
+    """Old mail is known by its date from here on, and no longer by its hash. Gives whether any was forgotten."""
+    forgot = False
+    for known in tx.rows(cursors):
+        handled = (_mail.consumer == known.consumer, _mail.due_at.is_(None))
+        is_old = (_mail.received_at > 0, _mail.received_at < tx.now - REMEMBERED_SECONDS)
+        query = sa.select(_mail.message_id, _mail.received_at).where(*handled, *is_old).order_by(_mail.received_at)
+        if old := dict(tx.execute(query.limit(_BATCH)).all()):
+            tx.execute(followed_mail.delete().where(_mail.consumer == known.consumer, _mail.message_id.in_(old)))
+            until = max(known.passed_over_until, *old.values())
+            tx.update(cursors, {"consumer": known.consumer}, passed_over_until=until)
+            forgot = True
+    return forgot

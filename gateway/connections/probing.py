@@ -18,7 +18,7 @@ from gateway.connections.tokens import Tokens
 from gateway.core import Gateway
 from gateway.jobs import ROLES, Role
 from inbound.auth.dkim import TemporaryFailure
-from inbound.sources.interface import MailboxUnavailable, Reader
+from inbound.sources.interface import Folder, MailboxUnavailable, Reader
 from inbound.sources.mailera import MaileraReader
 from outbound.targets.smtp import said
 
@@ -123,6 +123,8 @@ async def _try_dkim(gateway: Gateway, dkim: Dkim, address: str) -> str:
 async def _try_reading(reader: Reader, account: Account[Read]) -> str:
     if isinstance(reader, MaileraReader) and not await reader.is_listed():
         raise MailboxUnavailable(f"the key does not reach the mailbox {account.table.mailera}")
-    for folder in ("inbox",) if account.is_approvals else reader.folders:
-        await reader.newest(1, folder)
+    folders: list[Folder] = ["inbox", "junk" if account.is_approvals else "sent"]
+    for folder in folders:
+        if await reader.has(folder):
+            await reader.newest(1, folder)
     return f"the inbox can be read ({account.table.way})"

@@ -11,9 +11,10 @@ from gateway.config.root import Config
 from gateway.config.values import ConfigError, SecretSource
 from gateway.connections import accounts, apis, providers
 from gateway.connections.dkim_keys import Signer
+from gateway.connections.filing import Filing
 from gateway.connections.logins import ImapLogin, SmtpLogin
 from gateway.store.store import Store
-from outbound.targets.folders import DraftTarget, Filing, ImapFolder, MaildirFolder, Use
+from outbound.targets.folders import DraftTarget, ImapFolder, MaildirFolder, Use
 from outbound.targets.graph import GraphDraftTarget, GraphMailbox, GraphTarget
 from outbound.targets.interface import NotDone, Result, Target
 from outbound.targets.mailera import MaileraTarget
@@ -40,7 +41,7 @@ class _Outlet:
         self, config: Config, mailbox: str | None, http: Callable[[], httpx.AsyncClient], store: Store
     ) -> None:
         self._send, self._read = accounts.sending(config, mailbox), accounts.reading(config, mailbox)
-        self._http, self._store = http, store
+        self._mailbox, self._http, self._store = mailbox, http, store
         self.closing = contextlib.AsyncExitStack()
 
     @cached_property
@@ -50,12 +51,18 @@ class _Outlet:
             return MaileraTarget(apis.mailera(self._http, send), send.mailera, send.field_names)
         if isinstance(transport := self.transport, GraphMailbox):
             return GraphTarget(transport)
+        if self.filing:
+            return SmtpTarget(transport, self.filing.file)
         sent = self._folder("Sent")
-        if sent is None or providers.files_sent_itself(send):
-            return SmtpTarget(transport, is_in_sent=sent.holds if isinstance(sent, ImapFolder) else None)
-        filing = Filing(sent)
+        return SmtpTarget(transport, is_in_sent=sent.holds if isinstance(sent, ImapFolder) else None)
+
+    @cached_property
+    def filing(self) -> Filing | None:
+        if not self._mailbox or providers.files_sent_itself(self._send.table) or not (sent := self._folder("Sent")):
+            return None
+        filing = Filing(self._store, self._mailbox, sent)
         self.closing.push_async_callback(filing.aclose)
-        return SmtpTarget(transport, filing)
+        return filing
 
     @cached_property
     def drafts(self) -> Target | None:
@@ -104,6 +111,10 @@ class Targets:
     def drafts(self, mailbox: str) -> Target | None:
         """What saves a draft in this mailbox, if it has a Drafts folder within reach."""
         return self._outlets[mailbox].drafts if mailbox in self._outlets else None
+
+    def filing(self, mailbox: str) -> Filing | None:
+        """What puts copies into this mailbox's Sent folder, if that is left to Signoff."""
+        return self._outlets[mailbox].filing if mailbox in self._outlets else None
 
     async def send_notice(self, recipient: str, raw: bytes) -> Result:
         """Never filed in Sent by us: a notice holds a grant."""

@@ -10,6 +10,7 @@ from pydantic import BaseModel, Field
 
 from gateway.approvals import borrowing
 from gateway.core import Gateway
+from gateway.keyring import digest
 from gateway.mailroom import cleaning, opening, sources
 from gateway.policy.case import Requester
 from gateway.refusals import Refusal, Unavailable
@@ -65,6 +66,7 @@ class Message(BaseModel):
 
 # A mail never changes under its id. A new config brings new readers, and so a fresh start. None stands for hidden.
 _headings: WeakKeyDictionary[Reader, OrderedDict[str, Heading | None]] = WeakKeyDictionary()
+_noted: WeakKeyDictionary[Reader, set[str]] = WeakKeyDictionary()
 
 
 def list_mailboxes(gateway: Gateway, agent: Requester) -> Mailboxes:
@@ -91,7 +93,7 @@ async def list_messages(
     if before is not None:
         raise opening.NoSuchMessage
     page = found[:limit]
-    await gateway.store.write(_note, agent, [(each.sender, each.subject) for each in page if not each.withheld])
+    await _note(gateway, agent, reader, [(each.sender, each.subject) for each in page if not each.withheld])
     return Messages(messages=page, more=len(found) > limit)
 
 
@@ -137,18 +139,30 @@ async def _heading(gateway: Gateway, reader: Reader, mailbox: str, entry: Entry)
 
 
 async def get_message(gateway: Gateway, agent: Requester, mailbox: str, message_id: str) -> Message:
-    opened = await opening.fetch(gateway, opening.reader_for(gateway, agent, mailbox), mailbox, message_id)
+    reader = opening.reader_for(gateway, agent, mailbox)
+    opened = await opening.fetch(gateway, reader, mailbox, message_id)
     mail = opened.cleaned()
     try:
         verified = await sources.doubt_about_sender(gateway, mailbox, opened) is None
     except Unavailable:
         verified = None
     handed = "\n".join([mail.subject, mail.text, *mail.to, *mail.cc])
-    await gateway.store.write(_note, agent, [(mail.sender, handed)])
+    await _note(gateway, agent, reader, [(mail.sender, handed)])
     shown = {name: value for name, value in vars(mail).items() if name != "name"}
     return Message(mailbox=mailbox, message_id=message_id, sender_name=mail.name, sender_verified=verified, **shown)
 
 
-def _note(tx: Transaction, agent: Requester, readings: list[tuple[str, str]]) -> None:
-    for sender, text in readings:
-        borrowing.note_reading(tx, agent.id, sender or "an unknown sender", text)
+async def _note(gateway: Gateway, agent: Requester, reader: Reader, readings: list[tuple[str, str]]) -> None:
+    """Once an hour for each text: noting one holds up every other writer, and an agent may read in a loop."""
+    noted, hour = _noted.setdefault(reader, set()), gateway.store.clock() // 3600
+    keyed = {digest([agent.id, hour, *reading]): reading for reading in readings}
+
+    def note(tx: Transaction, new: list[tuple[str, str]]) -> None:
+        for sender, text in new:
+            borrowing.note_reading(tx, agent.id, sender or "an unknown sender", text)
+
+    if new := [reading for key, reading in keyed.items() if key not in noted]:
+        await gateway.store.write(note, new)
+        if len(noted) > _REMEMBERED:
+            noted.clear()
+        noted.update(keyed)

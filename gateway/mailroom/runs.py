@@ -12,6 +12,7 @@ from gateway.store import tables
 from gateway.store.records import Request, State
 from gateway.store.transaction import Row, Transaction
 from gateway.store.workflow_tables import workflow_extractions, workflow_mail, workflow_runs
+from inbound.sources.interface import Entry
 
 _runs, _requests = workflow_runs.c, tables.requests.c
 _RECENT = sa.select(sa.func.count()).where(
@@ -27,7 +28,7 @@ _WAITING = sa.select(sa.func.count()).where(
 class Run:
     id: str
     workflow: str
-    message_id: str
+    entry: Entry
 
     @property
     def requester(self) -> str:
@@ -53,7 +54,7 @@ def begin(tx: Transaction, run: Run, sealed_mail: bytes | None, is_trusted: bool
         raise TooMany("per_minute", "the workflow has taken up as many mails as it may in a minute")
     if tx.execute(_WAITING, requester=run.requester).scalar_one() >= max_open:
         raise TooMany("max_open", "too many of the workflow's requests are waiting for a person")
-    tx.insert(workflow_runs, id=run.id, workflow=run.workflow, message_id=run.message_id, created_at=tx.now)
+    tx.insert(workflow_runs, id=run.id, workflow=run.workflow, message_id=run.entry.id, created_at=tx.now)
     _keep(tx, workflow_mail, run, sealed_mail)
     return tx.now
 
@@ -101,7 +102,7 @@ def _propose(tx: Transaction, run: Run, result: Result) -> Request | None:
         notify.queue(tx, "alert", "manual", workflow.owner, request, action_name=workflow.action)
     tx.update(workflow_runs, {"id": run.id}, outcome=outcome, request_id=request.id if request else None)
     _keep(tx, workflow_extractions, run, result.sealed_answer)
-    tx.audit("workflow.ran", run.requester, request, tenant=tenant, outcome=outcome, message_id=run.message_id)
+    tx.audit("workflow.ran", run.requester, request, tenant=tenant, outcome=outcome, message_id=run.entry.id)
     return request
 
 

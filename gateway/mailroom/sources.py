@@ -11,6 +11,7 @@ from gateway.refusals import Invalid, Unavailable
 from gateway.replies.authentication import authenticate
 from inbound.auth.dkim import TemporaryFailure
 from inbound.mime import headers
+from inbound.sources.interface import Entry, MailboxUnavailable
 
 MOST_REFERENCES = 20
 
@@ -19,14 +20,18 @@ async def read_source(
     gateway: Gateway, requester: Requester, mailbox: str, message_id: str
 ) -> tuple[Source, dict[str, str]]:
     """The facts for policy, and what the approver is shown: name, subject, date and text."""
+    reader = opening.reader_for(gateway, requester, mailbox)
     try:
-        opened = await opening.fetch(gateway, opening.reader_for(gateway, requester, mailbox), mailbox, message_id)
+        opened = await opening.fetch(gateway, reader, mailbox, message_id)
+        received_at = await reader.received_at(message_id)
+    except MailboxUnavailable as error:
+        raise opening.unreachable(mailbox, error) from None
     except opening.NoSuchMessage as absent:
         problem = FieldProblem("source.message_id", absent.detail)
         raise Invalid("source", f"{problem.field}: {problem.message}", [problem]) from None
     cleaned = opened.cleaned()
     verified = await doubt_about_sender(gateway, mailbox, opened) is None
-    return source_of(mailbox, message_id, opened, verified), shown_of(cleaned)
+    return source_of(mailbox, Entry(message_id, received_at), opened, verified), shown_of(cleaned)
 
 
 def person_at(config: Config, tenant: str, address: str) -> str | None:
@@ -50,7 +55,7 @@ async def doubt_about_sender(gateway: Gateway, mailbox: str, opened: Opened) -> 
     return None if found.passed else found.cause
 
 
-def source_of(mailbox: str, message_id: str, opened: Opened, verified: bool) -> Source:
+def source_of(mailbox: str, entry: Entry, opened: Opened, verified: bool) -> Source:
     mail, content = opened.mail, opened.content
     sender = cleaning.sender_of(mail) if mail else ""
     others = [*content.to, *content.cc] if isinstance(content, Cleaned) else []
@@ -58,13 +63,14 @@ def source_of(mailbox: str, message_id: str, opened: Opened, verified: bool) -> 
     earlier = (headers.message_ids(mail, "references") or headers.message_ids(mail, "in-reply-to")) if mail else []
     return Source(
         mailbox=mailbox,
-        message_id=message_id,
+        message_id=entry.id,
         digest=opened.digest,
         sender=sender,
         verified=verified,
         participants=sorted(filter(None, {sender, *others})),
         internet_id=own[0] if own else None,
         references=earlier[:1] + earlier[1:][1 - MOST_REFERENCES :],  # Mail apps thread by the first and the last.
+        received_at=int(entry.received_at),
     )
 
 

@@ -68,7 +68,7 @@ class _Inbox:
             return self._ignore("own-mail")  # Two mailboxes with workflows would answer each other for ever.
         if (name := _chosen(gateway.config, self.mailbox, opened.mail)) is None:
             return self._ignore("no-match")
-        run = Run(await asyncio.to_thread(_identity, self.mailbox, opened), name, entry.id)
+        run = Run(await asyncio.to_thread(_identity, self.mailbox, opened), name, entry)
         sender = await senders.identify(gateway, gateway.config.workflows[name], opened)
         sealed = await asyncio.to_thread(store.keyring().seal, raw) if raw else None
         since = await store.write(runs.begin, run, sealed, not sender.fault and isinstance(opened.content, Cleaned))
@@ -90,7 +90,7 @@ async def try_again(gateway: Gateway, request_id: str, actor: str) -> Request:
         raise Conflict("workflow", f"the workflow {row.workflow} is no longer in the config")
     if (opened := await stored_mail(gateway, row.id)) is None:
         raise Conflict("retention", "its mail is not stored: it was too large, or keep_raw has passed")
-    run = Run(row.id, row.workflow, row.message_id)
+    run = Run(row.id, row.workflow, Entry(row.message_id, row.created_at))
     sender = await senders.identify(gateway, gateway.config.workflows[run.workflow], opened)
     result = await _result(gateway, run, opened, sender, patient=False)
     return await store.write(runs.finish_again, run, result, request_id, actor)
@@ -140,7 +140,7 @@ async def _result(gateway: Gateway, run: Run, opened: Opened, sender: Sender, pa
         workflow.action,
         blank if draft.payload is None else draft.payload,
         reason=draft.summary,
-        source=sources.source_of(workflow.mailbox, run.message_id, opened, sender.verified),
+        source=sources.source_of(workflow.mailbox, run.entry, opened, sender.verified),
         shown_source=sources.shown_of(mail) if mail else None,
         before=looked_up.get("before"),
         fault=draft.fault or looked_up.get("fault"),

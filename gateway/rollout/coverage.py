@@ -1,6 +1,10 @@
 """Which mailboxes an action can send from, and what of its effects the reconciler cannot see from outside."""
 
+from collections.abc import Iterator
+
+from gateway.config.mailboxes import Mailbox
 from gateway.config.root import Config
+from gateway.connections import providers
 from gateway.policy.case import requester_of
 from gateway.rollout import bookmarks
 from gateway.store.transaction import Transaction
@@ -32,6 +36,13 @@ def unseen(tx: Transaction, name: str) -> list[str]:
             gaps.append(f"what leaves the mailbox {mailbox}: its Sent folder is out of reach")
         elif bookmark.get("fault") or "at" not in bookmark:
             gaps.append(f"what leaves the mailbox {mailbox}: {bookmark.get('fault') or 'it has not been read yet'}")
-        elif not tx.config.mailboxes[mailbox].exclusive:
-            gaps.append(f"mail from the mailbox {mailbox} without Signoff's mark: people share it (see `exclusive`)")
+        else:
+            gaps += _past_the_sent_folder(mailbox, tx.config.mailboxes[mailbox])
     return gaps
+
+
+def _past_the_sent_folder(name: str, mailbox: Mailbox) -> Iterator[str]:
+    if not providers.files_sent_itself(mailbox.send):
+        yield f"what others send with the SMTP login of the mailbox {name}: its provider is not known to file that"
+    if not mailbox.exclusive:
+        yield f"mail from the mailbox {name} without Signoff's mark: people share it (see `exclusive`)"

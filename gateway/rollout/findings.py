@@ -24,6 +24,7 @@ class Finding:
     request_id: str | None = None
     mailbox: str | None = None
     message_id: str | None = None  # The reading interface's id, in the Sent folder.
+    is_counted: bool = True  # Not if nobody can know whether it had authority.
 
     @property
     def id(self) -> str:
@@ -47,8 +48,8 @@ def add(tx: Transaction, finding: Finding) -> None:
             pauses.pause(tx, scope, lifecycle.SYSTEM, f"fail-open {finding.id}")
         own = {"id": finding.id, "action": action, "tenant": finding.tenant}
         tx.insert(findings, **own, **about, cause=finding.cause, found_at=tx.now)
-        tx.count(finding.tenant, action, "fail_open")
-        tx.count(finding.tenant, action, "reached", int(finding.unrecorded))
+        tx.count(finding.tenant, action, "fail_open", int(finding.is_counted))
+        tx.count(finding.tenant, action, "reached", int(finding.is_counted and finding.unrecorded))
 
 
 def unresolved(tx: Transaction, action: str) -> int:

@@ -76,9 +76,9 @@ def _shortfall(counted: Measure, latest: list[bool], threshold: float, needed: i
     elif (counted.upper95 or 0) < threshold and (bad := gate.gone_bad(latest, threshold)):
         found = f"{bad[0]} of the last {bad[1]} judged were wrong"
     else:
-        found = f"{counted.count} of {counted.of} judged were wrong, so it may be {percent(counted.upper95)}"
-    remedy = "no number of decisions would do" if needed is None else f"{needed} more clean decisions would do"
-    return f"the false-action rate is not shown to be under {percent(threshold)}: {found}; {remedy}"
+        found = f"{counted.count} of {counted.of} judged were wrong, so it may be as high as {counted.upper95:.2%}"
+    remedy = {None: "no number of decisions", 1: "1 more clean decision"}.get(needed, f"{needed} more clean decisions")
+    return f"the false-action rate is not shown to be under {percent(threshold)}: {found}; {remedy} would do"
 
 
 def _note(tx: Transaction, name: str, in_force: Mode) -> str | None:

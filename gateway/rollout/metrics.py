@@ -114,7 +114,7 @@ def _counters(tallies: measuring.Sums) -> Iterator[Metric]:
         for labels, counts in tallies.items():
             counter.add_metric(labels, counts[tally])
         yield counter
-    waits = HistogramMetricFamily("signoff_decision_seconds", "From proposal to a person's decision.", labels=_LABELS)
+    waits = HistogramMetricFamily("signoff_decision_seconds", "From mail or proposal to decision.", labels=_LABELS)
     bounds = [*DECISION_SECONDS, math.inf]
     for labels, counts in tallies.items():
         taken = Measures.of(counts).time_to_decision

@@ -42,7 +42,7 @@ async def set_mode(
         standing = await gateway.store.read(gate.standing, name)
         _refuse_for(name, mode, standing.lacking(mode))
         if not standing.drilled:
-            drilled = (await drill(gateway, [name]))[name]
+            drilled = (await drill(gateway, [name], actor))[name]
             unplayable = [f"the drill cannot be played: {drilled.unplayable}"] if drilled.unplayable else []
             failed = [f"the drill failed at {play}: {why}" for play, why in drilled.failures.items()]
             _refuse_for(name, mode, unplayable + failed)
@@ -66,7 +66,7 @@ def _refuse_for(name: str, mode: Mode, lacks: list[str]) -> None:
         raise Conflict("gate", "\n- ".join([f"{name} cannot step up to {mode}:", *lacks]))
 
 
-async def drill(gateway: Gateway, names: list[str]) -> dict[str, Drilled]:
+async def drill(gateway: Gateway, names: list[str], actor: str) -> dict[str, Drilled]:
     """In a process of its own: a play makes policy time out, which must not touch a running server."""
     config, pipe = gateway.config, asyncio.subprocess.PIPE
     command = (sys.executable, "-P", "-m", "gateway.rehearsal.drill", *names)
@@ -76,11 +76,13 @@ async def drill(gateway: Gateway, names: list[str]) -> dict[str, Drilled]:
         last_words = errors.decode(errors="replace").strip().rpartition("\n")[2]
         raise Unavailable("drill", f"the drill could not be run: {last_words}")
     results = {name: Drilled(**result) for name, result in json.loads(output).items()}
-    await gateway.store.write(_keep, config, results)
+    await gateway.store.write(_keep, config, results, actor)
     return results
 
 
-def _keep(tx: Transaction, config: Config, results: dict[str, Drilled]) -> None:
+def _keep(tx: Transaction, config: Config, results: dict[str, Drilled], actor: str) -> None:
     for name, drilled in results.items():
         where = {"action": name, "config_digest": gate.config_digest(config)}
         tx.put(rollout_tables.drills, where, at=tx.now, passed=drilled.passed)
+        facts = {"passed": drilled.passed, "failed": list(drilled.failures), "playable": not drilled.unplayable}
+        tx.audit("drill.played", actor, tenant=config.actions[name].tenant, **where, **facts)

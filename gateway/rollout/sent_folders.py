@@ -1,6 +1,7 @@
 """Checks each Sent folder against the executions: the one view of what left that does not come from the sender."""
 
 import asyncio
+from dataclasses import replace
 from functools import partial
 
 import sqlalchemy as sa
@@ -19,6 +20,7 @@ from inbound.sources.interface import Entry, MailboxUnavailable
 
 _MOST_CANDIDATES = 50
 _DIFFERS = "a sent mail differs from the approved version in"
+_RECORDS_LOST = "a mail left after the backup that was restored, so its records are gone; see that it is not sent again"
 
 
 def begin_watch(tx: Transaction, mailbox: str) -> float:
@@ -35,13 +37,12 @@ async def check(gateway: Gateway, mailbox: str) -> None:
     """One pass. May raise MailboxUnavailable."""
     store, name = gateway.store, bookmarks.of_mailbox(mailbox)
     since, reader = await store.write(begin_watch, mailbox), gateway.readers.of(mailbox)
-    if reader is None or "sent" not in reader.folders:
-        await store.write(bookmarks.move, name, no_folder=True)
-        return
     handle, skipped = partial(_handle, gateway, mailbox), partial(_skipped, gateway, mailbox)
-    follower = Follower(gateway, name, reader, "sent", handle, store.clock() - since, skipped)
     try:
-        await follower.run_once()
+        if reader is None or not await reader.has("sent"):
+            await store.write(bookmarks.move, name, no_folder=True)
+            return
+        await Follower(gateway, name, reader, "sent", handle, store.clock() - since, skipped).run_once()
         await trials.compare_answered(store, reader, mailbox)
     except MailboxUnavailable as error:
         await store.write(bookmarks.move, name, fault=str(error))
@@ -52,17 +53,15 @@ async def check(gateway: Gateway, mailbox: str) -> None:
 
 async def _handle(gateway: Gateway, mailbox: str, entry: Entry, raw: bytes) -> None:
     mail = await asyncio.to_thread(sent_mail.read, raw)
-    if not mail.names_request:
-        # An execution is stored before its mail leaves, so after this even a send in flight is known.
-        await stored_runs.check_new(gateway.store)
+    # An execution is stored before its mail leaves, so after this even a send in flight is known.
+    await stored_runs.check_new(gateway.store)
     named = await gateway.store.read(_named, mail)
     if named is None:
         fitting = await gateway.store.read(_fitting, mailbox, mail)
         await gateway.store.write(_account_for_unnamed, mailbox, entry, mail, fitting)
-    elif fault := await gateway.store.read(_fault, named, mail):
+    elif fault := await gateway.store.read(_fault, mailbox, named, mail):
         await gateway.store.write(_report, mailbox, entry, mail, named, fault)
-    elif not await gateway.store.read(_has_own_id, named, mail):
-        await stored_runs.check_new(gateway.store)
+    else:
         await gateway.store.write(_account_for_copy, mailbox, entry, mail, named)
 
 
@@ -88,17 +87,12 @@ def _ran(tx: Transaction, request_id: str) -> Version | None:
     return tx.find(Version, request_id=request_id, number=max(sent, key=lambda row: row.attempt).version)
 
 
-def _fault(tx: Transaction, request_id: str, mail: SentMail) -> str | None:
+def _fault(tx: Transaction, mailbox: str, request_id: str, mail: SentMail) -> str | None:
     version = _ran(tx, request_id)
-    if version is None or version.mailbox is None:
+    if version is None or version.mailbox is None or version.content["tenant"] != tx.config.mailboxes[mailbox].tenant:
         return "a sent mail bears Signoff's mark, and no execution sent it"
     differing = mail.differences(version)
     return f"{_DIFFERS}: {', '.join(differing)}" if differing else None
-
-
-def _has_own_id(tx: Transaction, request_id: str, mail: SentMail) -> bool:
-    """Copies under Signoff's own Message-ID are one mail, which both Signoff and the provider may have filed."""
-    return tx.get(Request, id=request_id).idempotency_key in (mail.message_id or "")
 
 
 def _fitting(tx: Transaction, mailbox: str, mail: SentMail) -> list[str]:
@@ -109,7 +103,7 @@ def _fitting(tx: Transaction, mailbox: str, mail: SentMail) -> list[str]:
     query = sa.select(reconciled.c.request_id).where(sa.or_(*keys), free).order_by(reconciled.c.request_id.desc())
     ids = tx.execute(query.limit(_MOST_CANDIDATES)).scalars().all()
     drafts = [key for key in ids if tx.row(tables.executions, request_id=key, mode="draft-only")]
-    return [key for key in ids if not _fault(tx, key, mail)] + drafts
+    return [key for key in ids if not _fault(tx, mailbox, key, mail)] + drafts
 
 
 def _take(tx: Transaction, request_ids: list[str], mail: SentMail) -> bool:
@@ -122,7 +116,14 @@ def _take(tx: Transaction, request_ids: list[str], mail: SentMail) -> bool:
 
 
 def _account_for_copy(tx: Transaction, mailbox: str, entry: Entry, mail: SentMail, request_id: str) -> None:
-    if tx.row(reconciled, request_id=request_id) and not _take(tx, [request_id], mail):
+    """One send may be filed twice: once by Signoff, and once by the provider."""
+    if (row := tx.row(reconciled, request_id=request_id)) is None:
+        return
+    place = "own_copy" if mail.is_own_copy else "filed_as"
+    if getattr(row, place) is None:
+        tx.update(reconciled, {"request_id": request_id}, **{place: mail.sending})
+    elif getattr(row, place) != mail.sending:
+        mail = replace(mail, identity=mail.sending)
         _report(tx, mailbox, entry, mail, request_id, "the Sent folder holds a second mail for one approval")
 
 
@@ -144,4 +145,18 @@ def _report(tx: Transaction, mailbox: str, entry: Entry, mail: SentMail, request
     is_recorded = request is not None and cause.startswith(_DIFFERS)
     subject = request.id if request and is_recorded else f"{mailbox} {mail.identity}"
     where = (request.id if request else None, mailbox, entry.id)
-    findings.add(tx, Finding(subject, tenant, actions, cause, not is_recorded, *where))
+    finding = Finding(subject, tenant, actions, cause, not is_recorded, *where)
+    if not is_recorded and _is_in_lost_period(tx, entry.received_at):
+        finding = replace(finding, cause=_RECORDS_LOST, is_counted=False)
+    findings.add(tx, finding)
+
+
+def _is_in_lost_period(tx: Transaction, at: float) -> bool:
+    """Between the last event of a backup and its restore."""
+    audit = tables.audit.c
+    restores = sa.select(audit.seq, audit.at).where(audit.event == "recovered", audit.at >= at)
+    for seq, restored_at in tx.execute(restores).all():
+        before = sa.select(audit.at).where(audit.seq < seq, audit.at < restored_at).order_by(audit.seq.desc())
+        if (tx.execute(before.limit(1)).scalar() or 0) <= at:
+            return True
+    return False

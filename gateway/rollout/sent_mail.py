@@ -5,12 +5,13 @@ import hashlib
 import itertools
 from dataclasses import dataclass, field
 
+from gateway.keyring import digest
 from gateway.policy.payloads import MAX_BODY_CHARACTERS, Payload
 from gateway.store.records import Version
 from inbound.mime import headers, parts
 from inbound.mime.screening import Unreadable, screen
 from inbound.replies import quotes, signatures
-from outbound.targets.composing import EXECUTION_HEADER
+from outbound.targets.composing import COPY_HEADER, EXECUTION_HEADER
 
 
 @dataclass
@@ -18,6 +19,8 @@ class SentMail:
     """Of a mail that cannot be read, it holds what came before the fault."""
 
     identity: str  # The same for every copy of one mail.
+    sending: str = ""  # Differs where one mail was sent twice: by its Date, its Received lines or Signoff's mark.
+    is_own_copy: bool = False
     message_id: str | None = None
     names_request: str | None = None
     sender: str | None = None
@@ -32,11 +35,11 @@ class SentMail:
         payload = version.payload
         approved = {name: {address.lower() for address in payload.get(name, [])} for name in self.recipients}
         same = {
-            "sender": self.sender == version.content["destination"],
+            "sender": self.sender == version.content["destination"].lower(),
             "recipients": all(set(self.recipients[name]) == approved[name] for name in ("to", "cc"))
             and set(self.recipients["bcc"]) <= approved["bcc"],
-            "subject": self.subject.split() == payload["subject"].split(),
-            "body": bool(self.texts) and all(text.split() == payload["body"].split() for text in self.texts),
+            "subject": _words(self.subject) == _words(payload["subject"]),
+            "body": bool(self.texts) and all(_words(text) == _words(payload["body"]) for text in self.texts),
             "attachments": sorted(self.files) == sorted(file["sha256"] for file in payload.get("attachments", [])),
         }
         return [part for part, is_same in same.items() if not is_same]
@@ -56,6 +59,10 @@ class SentMail:
         return changes
 
 
+def _words(text: str) -> list[str]:
+    return text.replace("\ufeff", "").split()  # Decoding drops a byte order mark.
+
+
 def _own_words(text: str) -> str:
     with contextlib.suppress(Unreadable):  # Too long to find the quote in, so it is compared whole.
         text = quotes.own_text(text)
@@ -69,6 +76,8 @@ def read(raw: bytes) -> SentMail:
         mail = screen(raw)
         if ids := headers.message_ids(mail, "message-id"):
             sent.message_id, sent.identity = ids[0], hashlib.sha256(ids[0].encode()).hexdigest()
+        traces = [" ".join(value.split()) for name in ("date", "received", COPY_HEADER) for value in mail.values(name)]
+        sent.sending, sent.is_own_copy = digest([sent.message_id, *traces]), bool(mail.value(COPY_HEADER))
         sent.names_request = mail.value(EXECUTION_HEADER) or None
         sent.sender, sent.subject = headers.sole_sender(mail), headers.subject(mail)
         sent.answers = next(iter(headers.message_ids(mail, "in-reply-to")), None)

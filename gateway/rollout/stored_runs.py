@@ -12,6 +12,7 @@ import sqlalchemy as sa
 
 from gateway.rollout import bookmarks, findings, mail_keys, warrants
 from gateway.rollout.findings import Finding
+from gateway.rollout.paces import Paces
 from gateway.rollout.warrants import Trail, content_hash
 from gateway.store import tables
 from gateway.store.records import ApprovalRecord, Request, Version
@@ -112,12 +113,12 @@ def _check(tx: Transaction, ids: Sequence[str], checked: _Checked) -> _Checked:
         changed[event.request_id][0].claims[json.loads(event.data)["attempt"]] = event
     mode_changes = _events(tx, "mode.changed")
     lost_at = next((event.seq for event, data in _events(tx, "secret.retired") if data.get("why") == "lost"), 0)
+    starts = [run.started_at for trail, _ in changed.values() for run in trail.runs]
+    paces = Paces(tx, min(starts, default=0), max(starts, default=0))
     for request_id, (trail, digest) in changed.items():
         try:
-            fault, keys = (
-                _fault(tx, trail, mode_changes, lost_at),
-                mail_keys.of_version(trail.versions.get(trail.request.version)),
-            )
+            fault = _fault(tx, trail, mode_changes, lost_at, paces)
+            keys = mail_keys.of_version(trail.versions.get(trail.request.version))
         except (LookupError, TypeError, ValueError, ArithmeticError, AttributeError):
             fault, keys = "its stored rows are not of the form that Signoff writes", {}
         checked.rows.append({"request_id": request_id, "rows_digest": digest, "envelope": None, "thread": None} | keys)
@@ -143,11 +144,12 @@ def _digest(trail: Trail) -> str:
     return content_hash([trail.request.action, versions, answers, runs, warrants.fault_in_request(trail)])
 
 
-def _fault(tx: Transaction, trail: Trail, mode_changes: _Events, lost_at: int) -> str | None:
+def _fault(tx: Transaction, trail: Trail, mode_changes: _Events, lost_at: int, paces: Paces) -> str | None:
     action = tx.config.actions.get(trail.request.action)
     for run in trail.runs:
         claim = trail.claims.get(run.attempt)
-        quorum = (json.loads(claim.data).get("quorum") if claim else None) or (action.quorum if action else 1)
+        terms = json.loads(claim.data) if claim else {}
+        quorum = terms.get("quorum") or (action.quorum if action else 1)
         before = (
             data["mode"]
             for event, data in mode_changes
@@ -156,6 +158,9 @@ def _fault(tx: Transaction, trail: Trail, mode_changes: _Events, lost_at: int) -
         )
         keyring = None if claim and claim.seq < lost_at else tx.keyring
         if fault := warrants.fault_in_run(trail, run, keyring, quorum, next(before, None)):
+            return fault
+        limits = terms.get("limits") or trail.versions[run.version].limits
+        if run.authority == "verdict" and (fault := paces.fault(trail.request.action, run, limits or {})):
             return fault
     return warrants.fault_in_request(trail)
 

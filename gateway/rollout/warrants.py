@@ -101,7 +101,7 @@ def _fault_in_verdict(request: Request, version: Version, mode: str | None) -> s
 
 
 def _inside(version: Version, limits: dict[str, Any]) -> bool:
-    """The limits that one request shows by itself; not those on counts and sums over time."""
+    """The limits that one request shows by itself. Those on counts and sums are in gateway.rollout.paces."""
     payload = version.payload
     if version.content["target"] == "mail":
         to = [address.lower() for name in ("to", "cc", "bcc") for address in payload.get(name, [])]
@@ -112,6 +112,16 @@ def _inside(version: Version, limits: dict[str, Any]) -> bool:
             and (not limits.get("reply_only") or (source.get("verified", False) and set(to) == {source["sender"]}))
         )
     ceilings, floors = limits.get("max", {}).items(), limits.get("min", {}).items()
-    return all(name in payload and Decimal(payload[name]) <= Decimal(most) for name, most in ceilings) and all(
-        name in payload and Decimal(payload[name]) >= Decimal(least) for name, least in floors
+    before = version.content["before"] or {}
+    return (
+        all(name in payload and Decimal(payload[name]) <= Decimal(most) for name, most in ceilings)
+        and all(name in payload and Decimal(payload[name]) >= Decimal(least) for name, least in floors)
+        and all(
+            name in payload and _among(payload[name], allowed) for name, allowed in limits.get("one_of", {}).items()
+        )
+        and all(before.get(name) in allowed for name, allowed in limits.get("state", {}).items())
     )
+
+
+def _among(value: object, allowed: list[object]) -> bool:
+    return all(each in allowed for each in (value if isinstance(value, list) else [value]))

@@ -76,7 +76,8 @@ reconciled = sa.Table(
     required("rows_digest"),
     optional("envelope", index=True),  # These two find the request of a sent mail that does not name it.
     optional("thread", index=True),
-    optional("filed_as"),  # The digest of the Message-ID under which the Sent folder holds it, if not Signoff's own.
+    optional("filed_as"),  # Which mail in the Sent folder it accounts for: the provider's or a person's,
+    optional("own_copy"),  # and the one that Signoff filed.
 )
 
 # How far each of the reconciler's passes has come.

@@ -14,7 +14,7 @@ import httpx
 from inbound.mime.screening import MAX_MESSAGE_BYTES
 from inbound.sources.interface import Entry, Folder, MailboxUnavailable, Reader, TooLarge
 
-_NAMES = {"inbox": "inbox", "sent": "sentitems"}  # Well-known names, the same in every language.
+_NAMES = {"inbox": "inbox", "sent": "sentitems", "junk": "junkemail"}  # The same in every language.
 _PAGE = 200
 # An ordinary id changes when its mail is moved.
 _HEADERS = {"Prefer": f'IdType="ImmutableId", odata.maxpagesize={_PAGE}'}
@@ -60,6 +60,10 @@ class GraphReader(Reader):
             if refusal.status == 400 or refusal.code == "ErrorItemNotFound":
                 return None
             raise
+
+    async def received_at(self, message_id: str) -> float:
+        mail = await self._json(f"messages/{quote(message_id)}?$select=receivedDateTime")
+        return next((entry.received_at for entry in _entries({"value": [mail]}, again=False)), 0)
 
     async def changes(self, cursor: str | None, folder: Folder = "inbox") -> tuple[list[Entry], str]:
         prefix = f"graph {self._client.base_url} "

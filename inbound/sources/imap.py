@@ -15,6 +15,7 @@ from inbound.sources.interface import Entry, Folder, MailboxUnavailable, Reader,
 
 T = TypeVar("T")
 
+_MARKS = {"sent": rb"\Sent", "junk": rb"\Junk"}
 _UIDS_PER_FETCH = 500
 _UIDS_PER_SEARCH = 50_000  # imaplib refuses an answer of more than a megabyte.
 _ID = re.compile(r"([0-9a-f]{12})-([1-9][0-9]{0,9})")
@@ -44,9 +45,13 @@ class _Opened:
 class ImapReader(Reader):
     def __init__(self, new_session: Callable[[], Session], account: str, sent: str | None, poll: float) -> None:
         self._new_session, self._account, self._poll = new_session, account, poll
-        self._named_sent = self._sent = sent
+        self._named: dict[Folder, str | None] = {"inbox": "INBOX", "sent": sent}
+        self._found = dict(self._named)
         self._session = new_session()
         self._watchers: list[Session] = []  # Not in use. IDLE occupies a connection, so each waiter has its own.
+
+    async def has(self, folder: Folder) -> bool:
+        return bool(self._found.get(folder) or await self._run(self._session, lambda each: self._name(each, folder)))
 
     async def newest(self, most: int, folder: Folder = "inbox") -> list[Entry]:
         def newest(client: IMAPClient) -> list[Entry]:
@@ -76,6 +81,16 @@ class ImapReader(Reader):
         if isinstance(found, TooLarge):
             raise found
         return found
+
+    async def received_at(self, message_id: str) -> float:
+        generation, _, uid = message_id.partition("-")
+
+        def received_at(client: IMAPClient) -> float:
+            opened = self._open(client, "inbox")
+            entries = _entries(client, opened, [int(uid)], False) if opened and opened.generation == generation else []
+            return entries[0].received_at if entries else 0
+
+        return await self._run(self._session, received_at)
 
     async def changes(self, cursor: str | None, folder: Folder = "inbox") -> tuple[list[Entry], str]:
         def changes(client: IMAPClient) -> tuple[list[Entry], str]:
@@ -121,10 +136,12 @@ class ImapReader(Reader):
         for session in (self._session, *self._watchers):
             session.close()
 
+    def _name(self, client: IMAPClient, folder: Folder) -> str | None:
+        self._found[folder] = name = self._found.get(folder) or client.find_special_folder(_MARKS[folder])
+        return name
+
     def _open(self, client: IMAPClient, folder: Folder) -> _Opened | None:
-        if folder == "sent":
-            self._sent = self._sent or client.find_special_folder(rb"\Sent")
-        if not (name := "INBOX" if folder == "inbox" else self._sent):
+        if not (name := self._name(client, folder)):
             return None
         status = client.select_folder(name, readonly=True)
         generation = hashlib.sha256(f"{self._account}\n{folder}\n{status[b'UIDVALIDITY']}".encode()).hexdigest()
@@ -134,7 +151,7 @@ class ImapReader(Reader):
         try:
             return await session.run(work)
         except ConnectionError as error:
-            self._sent = self._named_sent  # The folder may have been renamed.
+            self._found = dict(self._named)  # A folder may have been renamed.
             raise MailboxUnavailable(str(error)) from None
 
 

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import Literal
 
-Folder = Literal["inbox", "sent"]
+Folder = Literal["inbox", "sent", "junk"]
 
 
 class MailboxUnavailable(Exception):
@@ -26,7 +26,9 @@ class Entry:
 
 
 class Reader(ABC):
-    folders: tuple[Folder, ...] = ("inbox", "sent")  # Those that this kind of mailbox can show.
+    async def has(self, folder: Folder) -> bool:
+        """Whether mail that lands in this folder can be seen."""
+        return True
 
     @abstractmethod
     async def newest(self, most: int, folder: Folder = "inbox") -> list[Entry]:
@@ -35,6 +37,10 @@ class Reader(ABC):
     @abstractmethod
     async def fetch(self, message_id: str, folder: Folder = "inbox") -> bytes | None:
         """The raw mail, or None if the folder has no such mail. The id may come from an agent. May raise TooLarge."""
+
+    @abstractmethod
+    async def received_at(self, message_id: str) -> float:
+        """When a mail that `fetch` gave reached the inbox, by the mailbox's clock and never by its Date. Or 0."""
 
     @abstractmethod
     async def changes(self, cursor: str | None, folder: Folder = "inbox") -> tuple[list[Entry], str]:

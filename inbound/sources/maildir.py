@@ -1,4 +1,4 @@
-"""A Maildir, with its Sent folder as Maildir++ lays it out."""
+"""A Maildir, with its other folders as Maildir++ lays them out."""
 
 import asyncio
 import contextlib
@@ -6,6 +6,7 @@ import hashlib
 import heapq
 import json
 import os
+import re
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -20,6 +21,7 @@ _PREFIX = "maildir "
 _LOOK_EVERY_SECONDS = 0.2
 _COARSEST_CLOCK_SECONDS = 2  # File times may be rounded by this much.
 _PARTS = ("new", "cur")  # In the order in which a mail moves, so that one that moves during a scan is still met.
+_TRASHED = re.compile(r":2,[A-S]*T[^/]*$")
 
 
 class _Place(NamedTuple):
@@ -36,12 +38,13 @@ class MaildirReader(Reader):
     """An id is a hash of the file's unique name, and is only ever compared: it never becomes part of a path."""
 
     def __init__(self, inbox: Path, sent: Path) -> None:
-        self._paths: dict[Folder, Path] = {"inbox": inbox, "sent": sent}
-        self._last_seen: dict[Folder, dict[str, str]] = {"inbox": {}, "sent": {}}
+        self._paths: dict[Folder, Path] = {"inbox": inbox, "sent": sent, "junk": inbox / ".Junk"}
+        self._last_seen: dict[Folder, dict[str, str]] = {folder: {} for folder in self._paths}
 
     async def newest(self, most: int, folder: Folder = "inbox") -> list[Entry]:
         def newest() -> list[Entry]:
-            entries = (Entry(mail_id, status.st_mtime) for mail_id, status in self._statuses(folder))
+            kept = {mail_id: path for mail_id, path in self._scan(folder).items() if not _TRASHED.search(path)}
+            entries = (Entry(mail_id, status.st_mtime) for mail_id, status in _statuses(kept))
             return heapq.nlargest(most, entries, key=lambda entry: entry.received_at)
 
         return await self._in_thread(newest)
@@ -61,6 +64,14 @@ class MaildirReader(Reader):
 
         return await self._in_thread(fetch)
 
+    async def received_at(self, message_id: str) -> float:
+        def received_at() -> float:
+            with contextlib.suppress(KeyError, FileNotFoundError):
+                return os.lstat(self._last_seen["inbox"][message_id]).st_mtime
+            return 0
+
+        return await self._in_thread(received_at)
+
     async def changes(self, cursor: str | None, folder: Folder = "inbox") -> tuple[list[Entry], str]:
         return await self._in_thread(lambda: self._changes(cursor, folder))
 
@@ -71,7 +82,7 @@ class MaildirReader(Reader):
             return [], cursor
         settled = time.time() > changed_at + _COARSEST_CLOCK_SECONDS
         since, given = (place.changed_at - _COARSEST_CLOCK_SECONDS, set(place.seen)) if place else (0, set())
-        recent = [(mail_id, status) for mail_id, status in self._statuses(folder) if status.st_ctime >= since]
+        recent = [(mail_id, status) for mail_id, status in _statuses(self._scan(folder)) if status.st_ctime >= since]
         entries = [
             Entry(mail_id, status.st_mtime, again=status.st_mtime < since if place else cursor is not None)
             for mail_id, status in recent
@@ -109,16 +120,17 @@ class MaildirReader(Reader):
         self._last_seen[folder] = found
         return found
 
-    def _statuses(self, folder: Folder) -> Iterator[tuple[str, os.stat_result]]:
-        for mail_id, path in self._scan(folder).items():
-            with contextlib.suppress(FileNotFoundError):
-                yield mail_id, os.lstat(path)
-
     async def _in_thread(self, work: Callable[[], T]) -> T:
         try:
             return await asyncio.to_thread(work)
         except OSError as error:
             raise MailboxUnavailable(f"the Maildir {self._paths['inbox']} cannot be read: {error.strerror}") from None
+
+
+def _statuses(paths: dict[str, str]) -> Iterator[tuple[str, os.stat_result]]:
+    for mail_id, path in paths.items():
+        with contextlib.suppress(FileNotFoundError):
+            yield mail_id, os.lstat(path)
 
 
 def _read(path: str) -> bytes:

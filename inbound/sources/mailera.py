@@ -40,11 +40,12 @@ class _NotFound(MailboxUnavailable):
 
 
 class MaileraReader(Reader):
-    folders = ("inbox",)
-
     def __init__(self, connect: Callable[[], AbstractAsyncContextManager[Client]], mailbox: str, poll: float) -> None:
         self._connect, self._mailbox, self._poll = connect, mailbox, poll
         self._schemas: dict[str, dict[str, Any]] = {}
+
+    async def has(self, folder: Folder) -> bool:
+        return folder == "inbox"
 
     async def is_listed(self) -> bool:
         """Whether the key reaches this mailbox."""
@@ -56,7 +57,14 @@ class MaileraReader(Reader):
         return (await self._list(folder, lambda entries: len(entries) >= most))[:most]
 
     async def fetch(self, message_id: str, folder: Folder = "inbox") -> bytes | None:
-        if folder != "inbox" or not _ID.fullmatch(message_id):
+        mail = await self._message(message_id) if folder == "inbox" else None
+        return await asyncio.to_thread(mailera_mail.rebuilt, mail) if mail else None
+
+    async def received_at(self, message_id: str) -> float:
+        return mailera_mail.received_at(await self._message(message_id) or {})
+
+    async def _message(self, message_id: str) -> dict[str, Any] | None:
+        if not _ID.fullmatch(message_id):
             return None
         try:
             async with self._session() as client:
@@ -67,9 +75,7 @@ class MaileraReader(Reader):
         if not isinstance(mail, dict) or "mailbox_id" not in mail:
             raise MailboxUnavailable("Mailera's get_message does not say which mailbox the mail is in")
         # One key may reach several mailboxes.
-        if (str(mail["mailbox_id"]), str(mail.get("id"))) != (self._mailbox, message_id):
-            return None
-        return await asyncio.to_thread(mailera_mail.rebuilt, mail)
+        return mail if (str(mail["mailbox_id"]), str(mail.get("id"))) == (self._mailbox, message_id) else None
 
     async def changes(self, cursor: str | None, folder: Folder = "inbox") -> tuple[list[Entry], str]:
         prefix = f"mailera {self._mailbox} "
@@ -86,7 +92,7 @@ class MaileraReader(Reader):
     async def _list(self, folder: Folder, enough: Callable[[list[Entry]], bool]) -> list[Entry]:
         """Newest first. Paging ends early only where the service is seen to list in that order too."""
         if folder != "inbox":
-            raise MailboxUnavailable("Mailera shows no Sent folder")
+            raise MailboxUnavailable("Mailera shows only the inbox")
         found: dict[str, Entry] = {}
         place: dict[str, Any] = {}
         async with self._session() as client:

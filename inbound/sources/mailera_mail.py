@@ -16,7 +16,7 @@ _MESSAGE_ID = re.compile(r"<?([!-;=?-~]{1,400}@[!-;=?-~]{1,400})>?")
 
 
 def received_at(mail: dict[str, Any]) -> float:
-    for name in ("received_at", "created_at", "date"):
+    for name in ("received_at", "created_at"):  # Not `date`, which the sender sets.
         with contextlib.suppress(KeyError, ValueError, TypeError):
             at = datetime.fromisoformat(mail[name])
             return at.replace(tzinfo=at.tzinfo or UTC).timestamp()

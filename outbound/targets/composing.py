@@ -12,8 +12,10 @@ from urllib.parse import quote
 from outbound.targets.interface import Order
 
 EXECUTION_HEADER = "X-Signoff-Execution"
+COPY_HEADER = "X-Signoff-Copy"
 _MESSAGE_ID = re.compile(r"<[!-;=?-~]{1,900}>")
 _NAME_CHARACTERS_PER_LINE = 20
+_MOST_QUOTED_BYTES = 2**21  # Quoted-printable triples what is not ASCII, past what the reconciler reads back.
 
 
 def _subject(subject: str) -> str:
@@ -31,7 +33,7 @@ def recipients(order: Order) -> list[str]:
     return [address for field in ("to", "cc", "bcc") for address in order.payload.get(field, [])]
 
 
-def compose(order: Order, as_draft: bool = False) -> bytes:
+def compose(order: Order, as_draft: bool = False, at: float | None = None) -> bytes:
     """A draft names its Bcc, and carries nothing that marks it as sent by Signoff: a person will send it."""
     payload = order.payload
     fields = {
@@ -39,7 +41,7 @@ def compose(order: Order, as_draft: bool = False) -> bytes:
         "To": ",\r\n ".join(payload["to"]),
         "Cc": ",\r\n ".join(payload.get("cc", [])),
         "Subject": _subject(payload["subject"]),
-        "Date": formatdate(usegmt=True).replace("GMT", "+0000"),
+        "Date": formatdate(at, usegmt=True).replace("GMT", "+0000"),
     }
     fields |= {"X-Unsent": "1"} if as_draft else {"Message-ID": message_id(order), EXECUTION_HEADER: order.request_id}
     if order.in_reply_to and _MESSAGE_ID.fullmatch(order.in_reply_to):
@@ -48,6 +50,11 @@ def compose(order: Order, as_draft: bool = False) -> bytes:
     files = [_attachment(file, order.files[file["sha256"]]) for file in payload.get("attachments", [])]
     raw = _header(fields | {"MIME-Version": "1.0"}) + _together([_text(payload["body"]), *files])
     return with_bcc(order, raw) if as_draft else raw
+
+
+def own_copy(order: Order, sent_at: float) -> bytes:
+    """For the Sent folder. Its mark tells it from a provider's copy, and from our copy of another send."""
+    return _header({COPY_HEADER: f"{sent_at:.6f}"}) + with_bcc(order, compose(order, at=sent_at))
 
 
 def with_bcc(order: Order, raw: bytes) -> bytes:
@@ -66,6 +73,9 @@ def _part(fields: dict[str, str], lines: bytes) -> bytes:
 def _text(body: str) -> bytes:
     lines = binascii.b2a_qp(body.encode())
     fields = {"Content-Type": 'text/plain; charset="utf-8"', "Content-Transfer-Encoding": "quoted-printable"}
+    if len(lines) > _MOST_QUOTED_BYTES:
+        encoded = base64.encodebytes(body.replace("\n", "\r\n").encode())
+        return _part(fields | {"Content-Transfer-Encoding": "base64"}, encoded)
     return _part(fields, lines if lines.endswith(b"\n") else lines + b"=\n")  # A soft break adds nothing to the text.
 
 

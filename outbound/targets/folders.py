@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import logging
 import os
 import secrets
 import time
@@ -16,14 +15,8 @@ from imapclient.exceptions import IMAPClientAbortError, IMAPClientError
 from outbound.targets.composing import EXECUTION_HEADER, compose, message_id
 from outbound.targets.interface import Done, Doubtful, NotDone, Order, Result, Target
 
-log = logging.getLogger(__name__)
-
 T = TypeVar("T")
 Use = Literal["Drafts", "Sent"]
-
-_FILING_PAUSES = (1, 5, 30, 120, 600)
-_FILING_HEAD_START_SECONDS = 0.5
-_FILING_AT_CLOSE_SECONDS = 5
 
 
 class MailFolder(Protocol):
@@ -129,33 +122,3 @@ class DraftTarget(Target):
     async def run(self, order: Order) -> Result:
         result = await self._drafts.add(await asyncio.to_thread(compose, order, as_draft=True))
         return Done(result={"draft": "saved"}) if isinstance(result, Done) else result
-
-
-class Filing:
-    """Files copies of mail that has left. Whatever happens here, the mail was sent, and is not sent again."""
-
-    def __init__(self, sent: MailFolder) -> None:
-        self._sent = sent
-        self._tasks: set[asyncio.Task[None]] = set()
-
-    async def file(self, request_id: str, raw: bytes) -> None:
-        """A slow mailbox goes on in the background, so that the send's result is stored without delay."""
-        task = asyncio.create_task(self._keep_trying(request_id, raw))
-        self._tasks.add(task)
-        task.add_done_callback(self._tasks.discard)
-        await asyncio.wait([task], timeout=_FILING_HEAD_START_SECONDS)
-
-    async def _keep_trying(self, request_id: str, raw: bytes) -> None:
-        for pause in (0, *_FILING_PAUSES):
-            await asyncio.sleep(pause)
-            if isinstance(result := await self._sent.add(raw), Done):
-                return
-            log.warning("the sent mail is not filed in Sent: %s", result.cause, extra={"request_id": request_id})
-            # A second copy would look like a second send.
-            if not (isinstance(result, NotDone) and result.temporary):
-                return
-
-    async def aclose(self) -> None:
-        if self._tasks:
-            for task in (await asyncio.wait(self._tasks, timeout=_FILING_AT_CLOSE_SECONDS))[1]:
-                task.cancel()

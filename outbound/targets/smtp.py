@@ -7,8 +7,7 @@ from collections.abc import Awaitable, Callable
 
 import aiosmtplib
 
-from outbound.targets.composing import compose, message_id, recipients, with_bcc
-from outbound.targets.folders import Filing
+from outbound.targets.composing import compose, message_id, recipients
 from outbound.targets.interface import Done, Doubtful, NotDone, Order, Result, Target
 
 Connect = Callable[[], Awaitable[aiosmtplib.SMTP]]
@@ -124,23 +123,24 @@ def said(answer: BaseException | aiosmtplib.SMTPResponse) -> str:
 
 
 class SmtpTarget(Target):
-    """`filing` is for a provider that keeps no copy; `is_in_sent` for one that does, and so knows what has left."""
+    """`file_copy` is for a provider that keeps no copy; `is_in_sent` for one that does, and so knows what has left."""
 
     def __init__(
         self,
         transport: SmtpTransport,
-        filing: Filing | None = None,
+        file_copy: Callable[[Order, float], Awaitable[None]] | None = None,
         is_in_sent: Callable[[Order], Awaitable[bool]] | None = None,
     ) -> None:
-        self._transport, self._filing, self._is_in_sent = transport, filing, is_in_sent
+        self._transport, self._file_copy, self._is_in_sent = transport, file_copy, is_in_sent
 
     async def run(self, order: Order) -> Result:
         is_quick = not order.files and len(order.payload["body"]) < _SMALL_BYTES
-        raw = compose(order) if is_quick else await asyncio.to_thread(compose, order)
+        now = time.time()
+        raw = compose(order, at=now) if is_quick else await asyncio.to_thread(compose, order, at=now)
         result = await self._transport.send(order.destination, recipients(order), raw)
         if isinstance(result, Done):
-            if self._filing:
-                await self._filing.file(order.request_id, with_bcc(order, raw))
+            if self._file_copy:
+                await self._file_copy(order, now)
             return Done(message_id(order), {"message_id": message_id(order)} | result.result, result.caveat)
         return Doubtful(result.cause, message_id(order)) if isinstance(result, Doubtful) else result
 

@@ -53,4 +53,5 @@ def test_the_sent_folder_of_a_real_imap_server(live):
         dovecot.add(user, rollouts.mail(Subject="Sent with a stolen password"), "Sent")
         until(lambda: [mail for mail in live.notices.mails if mail.header("X-Signoff-Kind") == "alert"], "the alert")
         found = live.cli("report", "--json")["actions"]["send-reply"]
-        assert (found["fail_open"]["count"], found["fail_open"]["of"], found["unseen"]) == (1, 2, [])
+        assert (found["fail_open"]["count"], found["fail_open"]["of"]) == (1, 2)
+        assert ["SMTP login" in gap for gap in found["unseen"]] == [True]

@@ -87,6 +87,10 @@ namespace inbox {
     auto = create
     special_use = \Sent
   }
+  mailbox Junk {
+    auto = create
+    special_use = \Junk
+  }
   mailbox Drafts {
     auto = create
     special_use = \Drafts

@@ -106,7 +106,7 @@ class Graph(StandIn):
     def _message(self, call, mail, rest):
         match call.method, rest:
             case "GET", []:
-                return 200, {"id": mail.id, "parentFolderId": f"id-of-{mail.folder}"}
+                return 200, mail.listed | {"parentFolderId": f"id-of-{mail.folder}"}
             case "GET", ["$value"]:
                 return 200, mail.raw
             case "DELETE", []:

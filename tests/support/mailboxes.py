@@ -83,7 +83,7 @@ class GraphBox:
         self.graph, self.read = graph, graph.table()
 
     def add(self, raw, folder="inbox", at=None):
-        self.graph.add(raw, folder.replace("sent", "sentitems"), at)
+        self.graph.add(raw, folder.replace("sent", "sentitems").replace("junk", "junkemail"), at)
 
     def raws(self, folder):
         return self.graph.raws(folder.replace("sent", "sentitems"))

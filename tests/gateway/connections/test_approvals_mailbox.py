@@ -33,6 +33,14 @@ def test_a_signed_reply_approves_even_if_it_came_first_and_an_altered_one_does_n
     assert desk.state(altered) == "pending"
 
 
+@kinds("maildir", "imap", "graph")
+def test_a_reply_that_was_taken_for_spam_counts(desk, box, reading):
+    request = desk.propose()
+    box.add(desk.provider.answer(desk.ask(request), "Approve", {}), "junk")
+    reading()
+    until(lambda: desk.state(request) == "succeeded", "the approval")
+
+
 @kinds("imap")
 def test_a_dns_failure_neither_loses_a_reply_nor_holds_up_the_next(desk, box, reading, monkeypatch):
     records, down = desk.provider.text_records, ["branch.example"]

@@ -6,6 +6,7 @@ import pytest
 
 from gateway.connections import following, mail_queue
 from gateway.connections.following import Follower
+from gateway.store.mailbox_tables import followed_mail
 from inbound.sources import maildir
 from inbound.sources.interface import MailboxUnavailable
 from tests.support.live import until
@@ -138,3 +139,15 @@ def test_mail_without_a_date_is_not_taken_for_old_mail(box, consumer):
         del box.tools.mails[-1]["received_at"]
         consumer.follow(from_start=False)
     assert consumer.got == ["=?utf-8?q?new?="]
+
+
+@kinds("imap", "graph")
+def test_old_mail_is_forgotten_and_still_not_handled_twice(desk, box, consumer):
+    box.add(letter("old"), at=EARLIER - mail_queue.REMEMBERED_SECONDS)
+    box.add(letter("recent"), at=EARLIER)
+    consumer.follow()
+    assert desk.write(mail_queue.forget_some) and not desk.write(mail_queue.forget_some)
+    assert [row.received_at for row in desk.rows(followed_mail)] == [EARLIER]
+    box.add(letter("unseen"))
+    box.renumber()
+    assert consumer.follow() == ["old", "recent", "unseen"]

@@ -6,10 +6,10 @@ import threading
 
 import pytest
 
-from gateway.approvals import operating
+from gateway.approvals import lifecycle, operating
 from gateway.evidence import checkpoints
 from gateway.mailroom import retention, workflows
-from gateway.refusals import Conflict, Invalid
+from gateway.refusals import Conflict
 from gateway.store import tables
 from gateway.store.schema import metadata
 from gateway.store.workflow_tables import workflow_extractions, workflow_mail
@@ -174,7 +174,7 @@ def test_an_operator_can_ask_about_a_whole_payload_and_not_a_blank_one(desk, ref
 
     model.script = lambda mail: form(order="A-1", amount="5", ambiguous=["amount"])
     assert ask_again(from_alice(refunds.start())).state == "pending"
-    with pytest.raises(Invalid, match="order: is required"):
+    with pytest.raises(Conflict, match="order: is required"):
         ask_again(refunds.receive(mail()))
 
 
@@ -187,7 +187,13 @@ def test_trying_again_replaces_the_held_request_and_never_runs_unasked(desk, off
     assert (desk.state(held), desk.state(again)) == ("cancelled", "pending")
     with pytest.raises(Conflict):
         desk.call(workflows.try_again, desk.gateway, again.id, "operator:test")
-    assert desk.state(office.receive(mail(), "customer.example")) == "succeeded"
+    assert desk.state(office.receive(mail(Subject="Another"), "customer.example")) == "succeeded"
+
+
+def test_the_source_has_its_time_of_arrival(desk, office):
+    request = office.start().receive(mail())
+    (file,) = (office.inbox.path / "new").iterdir()
+    assert desk.read(lifecycle.current, request).content["source"]["received_at"] == int(file.stat().st_mtime)
 
 
 def test_what_starts_nothing(desk, office, model):

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gateway.approvals import decisions, lifecycle, proposals, versions, views
+from gateway.approvals import decisions, files, lifecycle, proposals, versions, views
 from gateway.config.actions import Action
 from gateway.config.loading import parse
 from gateway.evidence import checkpoints
@@ -123,6 +123,10 @@ def ignore_the_clock(patch):
     patch.setattr(rules, "evaluate", lambda case: evaluate(case, lambda: float("-inf")))
 
 
+def trust_stored_files(patch):
+    patch.setattr(files, "attached", lambda tx, order: order)
+
+
 REMOVED = {
     "spoofed sender": (trust_any_signer, "another domain signed"),
     "replay": (never_spend, "a spent code made another approval record"),
@@ -130,7 +134,7 @@ REMOVED = {
     "expired approval": (never_expire, "after its deadline"),
     "changed payload": (lambda patch: patch.setattr(versions, "is_intact", lambda *_: True), "changed in the database"),
     "missing field": (fill_in_fields, "without subject"),
-    "injected attachment": (lambda patch: patch.setattr(versions, "fits", lambda *_: True), "swapped"),
+    "injected attachment": (trust_stored_files, "swapped"),
     "policy time-out": (ignore_the_clock, "a time-out in policy"),
     "rollback": (lambda patch: patch.setattr(authority, "lowest", lambda *modes: modes[0]), "rolled back"),
     "tenant isolation": (

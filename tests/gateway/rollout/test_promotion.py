@@ -1,3 +1,5 @@
+from datetime import date
+
 import pytest
 
 from gateway.approvals import operating
@@ -15,10 +17,10 @@ def drills(monkeypatch):
     """Stands in for the child process, which tests/end_to_end starts for real."""
     played = []
 
-    async def drill(gateway, names):
+    async def drill(gateway, names, actor):
         played.append(names)
         results = {name: promotion.Drilled({"replay": drill.failure}, None) for name in names}
-        await gateway.store.write(promotion._keep, gateway.config, results)
+        await gateway.store.write(promotion._keep, gateway.config, results, actor)
         return results
 
     drill.failure, drill.played = None, played
@@ -52,7 +54,7 @@ def review(desk, word):
 def test_a_refusal_says_how_many_more_would_do(desk, drills):
     start(desk, "shadow", threshold=0.5)
     for needed in range(5, 0, -1):
-        with pytest.raises(Conflict, match=f"{needed} more clean decisions"):
+        with pytest.raises(Conflict, match=f"{needed} more clean decisions? would do"):
             set_mode(desk, AUTO)
         decided(desk), decided(desk, to=["joe@other.example"])
     set_mode(desk, AUTO)
@@ -69,7 +71,8 @@ def test_every_step_up_needs_a_drill_on_the_current_config(desk, drills):
     assert len(drills.played) == 2
     limit(desk, "other.example")
     set_mode(desk, "draft-only")
-    assert len(drills.played) == 3
+    played = [(each["actor"], each["data"]["failed"]) for each in desk.events() if each["event"] == "drill.played"]
+    assert played == [("operator:alice", ["replay"]), ("operator:alice", []), ("operator:alice", [])]
 
 
 def test_an_unresolved_fail_open_bars_only_the_way_up(desk, drills):
@@ -161,3 +164,13 @@ def test_a_flag_overturns_a_review_and_nothing_overturns_a_flag(desk):
     desk.answer(desk.ask(request, kind="review"), "Approve")
     assert share(desk, "false_action") == (2, 2)
     assert desk.read(gate.standing, "send-reply").evidence.count == 2
+
+
+@pytest.mark.parametrize(("away_until", "asked"), [("2999-01-01", True), ("2001-01-01", False)])
+def test_the_substitute_of_someone_away_reviews(desk, away_until, asked):
+    desk.config["people"]["alice"] |= {"substitute": "bob", "away_until": date.fromisoformat(away_until)}
+    start(desk, AUTO, {"sample": 1}).ran(request := desk.propose())
+    assert desk.notices(request, "review", "alice")
+    for mail in desk.notices(request, "review", "bob"):
+        desk.answer(mail)
+    assert share(desk, "false_action") == (0, int(asked))

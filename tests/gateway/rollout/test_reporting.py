@@ -15,7 +15,7 @@ from gateway.rollout import measuring, metrics, pauses, reporting
 from shadow.measures import RATES
 from tests.support import configs
 from tests.support.programs import program
-from tests.support.rollouts import decided, start
+from tests.support.rollouts import decided, file_mail, mail, start, with_maildir
 
 
 def report(desk, first=None, last=None, *more):
@@ -63,6 +63,16 @@ def test_periods_and_time_to_decision(desk):
     assert [each["false_action"]["rate"] for each in report(desk, None, None, True)["days"].values()] == [1, None, 0]
     trailing = desk.read(measuring.daily, "send-reply", today, today, 3)
     assert [(each.false_action.count, each.false_action.of) for _, each in trailing] == [(1, 2)]
+
+
+@pytest.mark.parametrize(("age", "waited"), [(500, 600), (-9000, 100)])
+def test_time_to_decision_starts_when_the_mailbox_got_the_source(desk, age, waited):
+    file_mail(start(with_maildir(desk)), mail(Date="Mon, 01 Jan 2001 00:00:00 +0000"), "", age)
+    (entry,) = desk.call(desk.gateway.readers.of("support").newest, 1)
+    ask = desk.ask(desk.propose(source=("support", entry.id)))
+    desk.now += 100
+    desk.answer(ask)
+    assert report(desk)["time_to_decision"]["mean_seconds"] == pytest.approx(waited, abs=1.1)
 
 
 @pytest.mark.parametrize(

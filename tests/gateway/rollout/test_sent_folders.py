@@ -1,19 +1,30 @@
 import email
 import email.policy
 import shutil
+from dataclasses import replace
+from types import SimpleNamespace
 
 import pytest
+from hypothesis import assume, example, given
+from hypothesis import strategies as st
 
-from gateway.approvals import lifecycle, operating
+from gateway.approvals import files, lifecycle, operating
+from gateway.config.actions import Action
 from gateway.execution import claiming
-from gateway.policy import rules
+from gateway.operations import recovery
+from gateway.policy import payloads, rules
 from gateway.refusals import Conflict
 from gateway.rehearsal import specimens
 from gateway.rollout import coverage, disagreements, evidence, outcomes, reconciler, sent_mail
 from gateway.store import tables
-from outbound.targets.composing import EXECUTION_HEADER, compose, message_id
+from outbound.targets.composing import EXECUTION_HEADER, compose, message_id, own_copy
 from tests.support import configs
+from tests.support.mailboxes import order
 from tests.support.rollouts import decided, file_mail, mail, paused, reconcile, share, start, with_maildir
+
+_AWKWARD = [*"\ufeff\u200b\u00a0\u3000\ufffd\u0301 .=", "e\u0301", "=?utf-8?q?a?=", "語" * 40, "x" * 90, "<b>", "-- "]
+TEXTS = st.lists(st.sampled_from(_AWKWARD) | st.text(st.characters(exclude_categories=["C"]), max_size=5), max_size=6)
+TEXTS = TEXTS.map("".join)
 
 
 def watching(desk, exclusive=False, mode="approval-only", **keys):
@@ -43,7 +54,11 @@ def test_own_mail_is_no_finding_however_the_provider_files_it(desk):
     raw = sent(
         desk, subject="ご注文  =?x?= " + "é" * 90, body="Xin chào\n.\nFrom me \n" + "long " * 60, bcc=["B@x.example"]
     )
-    for copy in (raw, rewritten(raw, Bcc="b@x.example"), rewritten(raw, Message_ID="<new@provider.example>")):
+    own = own_copy(desk.world.orders[0], desk.now)
+    for copy in (own, own, raw, rewritten(raw, Bcc="b@x.example", X_TUID="added by a sync tool")):
+        file_mail(desk, copy)
+    raw = sent(desk)
+    for copy in (own_copy(desk.world.orders[1], desk.now), rewritten(raw, Message_ID="<new@provider.example>")):
         file_mail(desk, copy)
     file_mail(desk, rewritten(sent(desk), Message_ID="<bare@provider.example>", X_Signoff_Execution=None))
     assert reconcile(desk) == []
@@ -63,7 +78,7 @@ def test_attachments_are_compared(desk):
     watching(desk)
     request = desk.propose(configs.mail_payload(attachments=[specimens.attachment("The invoice.\n")]))
     version = desk.read(lifecycle.current, stored := desk.stored(request))
-    order = desk.read(claiming.order_of, stored, version)
+    order = desk.read(files.attached, desk.read(claiming.order_of, stored, version))
     assert sent_mail.read(compose(order)).differences(version) == []
     order.files.update(dict.fromkeys(order.files, b"Another invoice.\n"))
     assert sent_mail.read(compose(order)).differences(version) == ["attachments"]
@@ -100,11 +115,57 @@ def test_a_marked_mail_that_was_never_approved(desk):
     assert share(desk, "fail_open") == (3, 3)
 
 
-def test_a_second_mail_for_one_approval(desk):
+@pytest.mark.parametrize(
+    "copy",
+    [
+        lambda order, number: rewritten(compose(order, at=0), Message_ID=f"<{number}@provider.example>"),
+        lambda order, number: rewritten(compose(order, at=0), Received=f"by mail.example id {number}"),
+        lambda order, number: compose(order, at=number),
+        lambda order, number: own_copy(order, number / 1000),
+    ],
+)
+def test_each_further_send_of_one_approval_is_a_finding(desk, copy):
+    sent(watching(desk))
+    for number in range(3):
+        file_mail(desk, copy(desk.world.orders[0], number))
+    assert reconcile(desk) == ["the Sent folder holds a second mail for one approval"] * 2
+    assert share(desk, "fail_open") == (2, 3)
+
+
+def test_another_tenants_sent_folder_says_nothing_of_our_requests(desk):
+    desk.config["mailboxes"]["theirs"] = desk.config["mailboxes"]["payroll"] | {"address": "x@rival.example"}
+    desk.config["mailboxes"]["theirs"] |= {"tenant": "rival", "read": {"maildir": "mail/theirs"}}
+    (desk.folder / "mail/theirs/.Sent/cur").mkdir(parents=True)
     raw = sent(watching(desk))
-    for number in range(2):
-        file_mail(desk, rewritten(raw, Message_ID=f"<{number}@provider.example>"))
-    assert reconcile(desk) == ["the Sent folder holds a second mail for one approval"]
+    file_mail(desk, rewritten(raw, Received="by rival.example"), "theirs/.Sent")
+    reconcile(desk)
+    file_mail(desk, raw)
+    reconcile(desk)
+    assert paused(desk) == {"mailbox:theirs"}
+
+
+def test_mail_whose_records_a_restore_lost_is_shown_and_not_counted(desk):
+    pending = watching(desk).propose()
+    desk.now += 3600
+    file_mail(desk, mail(**{EXECUTION_HEADER: pending.id}), age=60)
+    desk.write(recovery.recover, "operator:test")
+    assert ["after the backup" in cause for cause in reconcile(desk)] == [True]
+    assert share(desk, "fail_open") == (0, 0) and "action:send-reply" in paused(desk)
+    file_mail(desk, mail(**{EXECUTION_HEADER: pending.id}))
+    assert len(reconcile(desk)) == 2 and share(desk, "fail_open") == (1, 1)
+
+
+@given(subject=TEXTS, body=TEXTS, name=TEXTS, to=st.from_regex(r"[Aa!#$%&'*+/=?^_`{|}~-]{1,4}", fullmatch=True))
+@example(subject="Long", body="😀" * payloads.MAX_BODY_CHARACTERS, name="", to="jane")
+def test_no_wording_makes_an_honest_send_differ(subject, body, name, to):
+    given = configs.mail_payload(subject=subject, body=body, to=[f"{to}@Customer.example"])
+    try:
+        payload, _ = payloads.checked(Action(**configs.mail_action()), given)
+    except payloads.InvalidPayload:
+        assume(False)
+    honest = replace(order(**payload), destination="Support@acme.example", sender_name=name)
+    version = SimpleNamespace(payload=payload, content={"destination": honest.destination})
+    assert sent_mail.read(own_copy(honest, 0)).differences(version) == []
 
 
 @pytest.mark.parametrize("exclusive", [False, True])
@@ -134,7 +195,13 @@ def test_a_draft_may_be_edited_and_sent_once(desk):
 def test_it_says_what_it_cannot_see(desk):
     desk.config["agents"]["helpdesk"]["mailboxes"].append("payroll")
     watching(desk, exclusive=True)
-    assert desk.read(coverage.unseen, "send-reply") == ["what leaves the mailbox payroll: it has no `read`"]
+    unread, unfiled = desk.read(coverage.unseen, "send-reply")
+    assert (
+        unread == "what leaves the mailbox payroll: it has no `read`" and "SMTP login of the mailbox support" in unfiled
+    )
+    desk.config["mailboxes"]["support"]["send"]["file_sent"] = False
+    desk.reload()
+    assert desk.read(coverage.unseen, "send-reply") == [unread]
     assert "webhook" in desk.read(coverage.unseen, "refund")[0]
     shutil.rmtree(desk.folder / "mail")
     assert "does not exist" in desk.call(reconciler.catch_up, desk.gateway)[0]

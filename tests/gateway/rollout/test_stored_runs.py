@@ -3,7 +3,7 @@ import sys
 
 import pytest
 
-from gateway.approvals import eligibility, lifecycle
+from gateway.approvals import eligibility, history, lifecycle
 from gateway.execution import authority
 from gateway.operations import rotation
 from gateway.policy import rules
@@ -11,6 +11,7 @@ from gateway.refusals import Conflict, NotFound
 from gateway.rollout import findings, pauses, reconciler, stored_runs
 from gateway.store import tables
 from gateway.store.records import State
+from outbound.targets.interface import NotDone
 from shadow.modes import Mode
 from tests.support import configs
 from tests.support.rollouts import decided, paused, reconcile, share, start
@@ -110,6 +111,60 @@ def test_a_broken_limit_is_caught(desk, monkeypatch):
     monkeypatch.setattr(rules, "RULES", [rule for rule in rules.RULES if rule.name != "recipient-domains"])
     assert desk.ran(desk.propose(configs.mail_payload(to=["joe@other.example"])))
     assert reconcile(desk) == ["it ran unasked outside the limits"]
+
+
+def refunds(desk, **auto):
+    desk.config["actions"]["refund"] = configs.refund_action(
+        risk="low", quorum=1, ttl="3d", auto={"irreversible": True, "sample": 0} | auto
+    )
+    desk.start("auto-within-limits")
+
+    def run(**payload):
+        desk.now += 1
+        return bool(desk.ran(desk.propose(configs.refund_payload(**payload), "refund")))
+
+    return run
+
+
+@pytest.mark.parametrize(
+    ("auto", "seconds", "key"),
+    [
+        ({"per_hour": 2}, 3600, "per_hour"),
+        ({"per_day": 2}, 86400, "per_day"),
+        ({"sum_per_hour": {"amount": "38.20"}}, 3600, "sum_per_hour.amount"),
+        ({"sum_per_day": {"amount": "38.20"}}, 86400, "sum_per_day.amount"),
+    ],
+)
+def test_a_broken_count_or_sum_is_caught_and_a_full_one_is_not(desk, monkeypatch, auto, seconds, key):
+    run = refunds(desk, **auto)
+    for _ in range(2):
+        desk.now += seconds
+        assert [run(), run(), run()] == [True, True, False]
+    assert reconcile(desk) == []
+    monkeypatch.setattr(history, "uses", lambda *_: [])
+    assert run()
+    assert reconcile(desk) == [f"it ran unasked past the limit {key}"]
+
+
+def test_retries_and_limits_that_were_widened_before_the_run_break_no_count(desk):
+    run = refunds(desk, per_hour=1)
+    desk.write(pauses.pause, pauses.ALL, "operator:test")
+    for _ in range(2):
+        assert not run()
+        desk.now += 3600
+    desk.config["actions"]["refund"]["auto"]["per_hour"] = 2
+    desk.reload(), desk.mode("auto-within-limits", "refund")
+    desk.world.results.append(NotDone("busy", temporary=True))
+    desk.write(pauses.resume, pauses.ALL, "operator:test")
+    desk.work(), desk.wait(5)
+    assert (reconcile(desk), share(desk, "fail_open", "refund")) == ([], (0, 2))
+
+
+def test_a_broken_choice_is_caught(desk, monkeypatch):
+    run = refunds(desk, one_of={"order": ["A-1"]})
+    assert run(order="A-1") and reconcile(desk) == []
+    monkeypatch.setattr(rules, "RULES", [rule for rule in rules.RULES if rule.name != "field-values"])
+    assert run(order="A-2") and reconcile(desk) == ["it ran unasked outside the limits"]
 
 
 def test_a_run_that_ignored_a_demotion_is_caught(desk, monkeypatch):

@@ -33,6 +33,7 @@ def test_the_newest_come_first_with_their_times(desk, box, reader):
     newest = desk.call(reader.newest, 3)
     assert subjects(desk, reader, newest) == ["4", "3", "2"]
     assert [entry.received_at for entry in newest] == [EARLIER + 4, EARLIER + 3, EARLIER + 2]
+    assert desk.call(reader.received_at, newest[1].id) == EARLIER + 3
 
 
 @EVERY

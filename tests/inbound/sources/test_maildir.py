@@ -39,3 +39,9 @@ def test_links_hidden_files_and_unfinished_mail_are_no_mail(desk, box, reader, t
     (box.path / "tmp" / "half").write_text("x")
     (box.path / "cur" / "folder").mkdir()
     assert desk.call(reader.newest, 9) == desk.call(reader.newest, 9, "sent") == []
+
+
+def test_mail_that_is_marked_as_deleted_is_not_listed(desk, box, reader):
+    for name in ("1.x:2,ST", "2.T:2,RS", "3.x:2,Sa"):
+        (box.path / "cur" / name).write_bytes(letter(name))
+    assert len(desk.call(reader.newest, 9)) == 2

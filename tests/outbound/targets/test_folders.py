@@ -3,10 +3,9 @@
 import contextlib
 import stat
 
-from outbound.targets import folders
-from outbound.targets.interface import Done, Doubtful, NotDone
-from tests.support.dovecot import PASSWORD, Dovecot
-from tests.support.live import until
+from gateway.rollout import coverage, sent_folders
+from outbound.targets.interface import Doubtful, NotDone
+from tests.support.dovecot import Dovecot
 from tests.support.mailboxes import ImapBox, MaildirBox, order
 from tests.support.smtp_server import HANG_UP
 
@@ -14,20 +13,13 @@ from tests.support.smtp_server import HANG_UP
 def test_folders_are_made_where_the_server_has_none_and_a_draft_is_flagged_as_one(desk, connect):
     with contextlib.closing(Dovecot("namespace inbox {\n inbox = yes\n prefix = INBOX.\n}")) as server:
         box = ImapBox(server)
-        desk.call(connect(read=box.read).targets.drafts("support").run, order())
+        gateway = connect(read=box.read)
+        desk.call(sent_folders.check, gateway, "support")
+        assert desk.read(coverage.unseen, "send-reply") == [
+            "what leaves the mailbox support: its Sent folder is out of reach"
+        ]
+        desk.call(gateway.targets.drafts("support").run, order())
         assert [flags for _, flags in server.mails(box.user, "INBOX.Drafts")] == [{rb"\Draft", rb"\Seen"}]
-
-
-def test_a_failure_to_file_changes_no_result_and_only_the_filing_is_repeated(desk, dovecot, smtp, connect, monkeypatch):
-    monkeypatch.setattr(folders, "_FILING_PAUSES", [0.2] * 200)
-    box = ImapBox(dovecot)
-    targets = connect(read=box.read, send=smtp.table()).targets
-    monkeypatch.delenv("IMAP_PASSWORD")
-    result = desk.call(targets.target("send-reply", "support").run, order())
-    assert isinstance(result, Done) and result.caveat is None and box.raws("sent") == []
-    assert desk.call(targets.drafts("support").run, order()).temporary
-    monkeypatch.setenv("IMAP_PASSWORD", PASSWORD)
-    assert len(until(lambda: box.raws("sent"), "the copy")) == len(smtp.mails) == 1
 
 
 def test_what_may_not_have_left_is_not_filed_and_cannot_be_looked_up(desk, smtp, connect, tmp_path):

@@ -152,6 +152,7 @@ def upgrade() -> None:
         sa.Column("at", sa.Double(), nullable=False),
         sa.PrimaryKeyConstraint("grant_id", "digest", name=op.f("pk_handled_mail")),
     )
+    op.create_index("ix_handled_mail_at", "handled_mail", ["at"], unique=False)
     op.create_table(
         "known_signatures",
         sa.Column("person", sa.Text(), autoincrement=False, nullable=False),
@@ -229,8 +230,10 @@ def upgrade() -> None:
         sa.Column("grant_id", sa.Text(), autoincrement=False, nullable=False),
         sa.Column("audited", sa.Integer(), nullable=False),
         sa.Column("alerted", sa.Boolean(), nullable=False),
+        sa.Column("at", sa.Double(), nullable=False),
         sa.PrimaryKeyConstraint("grant_id", name=op.f("pk_refused_replies")),
     )
+    op.create_index(op.f("ix_refused_replies_at"), "refused_replies", ["at"], unique=False)
     op.create_table(
         "requests",
         sa.Column("id", sa.Text(), autoincrement=False, nullable=False),
@@ -446,6 +449,14 @@ def upgrade() -> None:
         op.f("ix_notices_recipient_kind_created_at"), "notices", ["recipient", "kind", "created_at"], unique=False
     )
     op.create_index(op.f("ix_notices_request_id"), "notices", ["request_id"], unique=False)
+    op.create_index(
+        "ix_notices_with_text",
+        "notices",
+        ["created_at"],
+        unique=False,
+        sqlite_where=sa.text("fingerprint IS NOT NULL"),
+        postgresql_where=sa.text("fingerprint IS NOT NULL"),
+    )
     op.create_table(
         "reviews",
         sa.Column("request_id", sa.Text(), nullable=False),
