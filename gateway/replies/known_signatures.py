@@ -1,4 +1,4 @@
-"""The blocks that a person's mail app puts under their replies, once they have been shown to mean nothing."""
+"""The blocks that a person's mail app or gateway puts around their replies, once shown to mean nothing."""
 
 from collections.abc import Sequence
 
@@ -19,7 +19,7 @@ def digest_of(spellings: Sequence[str]) -> str:
 
 
 def remember(tx: Transaction, person: str, spellings: Sequence[str]) -> None:
-    """`spellings` are Reading.signatures: one signature, as the plain and the HTML part give it."""
+    """`spellings` are Reading.signatures: each block, as the plain and the HTML part give it."""
     for text in spellings:
         tx.put(tables.known_signatures, {"person": person, "digest": digest_of([text])}, text=text, learned_at=tx.now)
     known = sorted(tx.rows(tables.known_signatures, person=person), key=lambda row: row.learned_at)

@@ -39,7 +39,7 @@ def _record(tx: Transaction, grant_id: str, step: str, reason: str, alert: bool)
     audit, alert = _due(tx, grant, alert)
     earlier = tx.row(refused_replies, grant_id=grant.id)
     audited, alerted = (earlier.audited, earlier.alerted) if earlier else (0, False)
-    tx.put(refused_replies, {"grant_id": grant.id}, audited=audited + audit, alerted=alerted or alert)
+    tx.put(refused_replies, {"grant_id": grant.id}, audited=audited + audit, alerted=alerted or alert, at=tx.now)
     if audit:
         tenant = tx.config.people[grant.person].tenant
         tx.audit("mail.refused", "anonymous", request, tenant=tenant, person=grant.person, step=step, reason=reason)

@@ -98,6 +98,10 @@ async def _authentication(arrival: Arrival) -> str | None:
     # With To unsigned, a "yes" written to a colleague about the forwarded mail could be readdressed to us.
     if found.passed and "to" not in found.covers and kinds.follows_a_forward(mail):
         return "it answers a forwarded mail, and its To is not signed"
+    # Whoever signs To signs Cc too, if the mail has one. So this Cc was added to a mail written to someone else.
+    only_to, address = "to" in found.covers and "cc" not in found.covers, gateway.config.approvals.address
+    if only_to and address not in await arrival.work(lambda: headers.addresses(mail, "to")):
+        return "its signed To names someone else, and its Cc is not signed"
     return None if found.passed else found.cause
 
 

@@ -145,13 +145,13 @@ def _written(tokens: list[tuple[str, ...]], sheet: Sheet, up_to: Seen) -> tuple[
 
 def _write(page: _Page, text: str, element: _Element) -> None:
     first, *more = text.split("\n") if element.look.keeps_lines else [_SPACE.sub(" ", text)]
-    page.write(_unescaped(first), element.depth)
+    page.write(unescaped(first), element.depth)
     for line in more:
         page.end_line(element.depth)
-        page.write(_unescaped(line), element.depth)
+        page.write(unescaped(line), element.depth)
 
 
-def _unescaped(text: str) -> str:
+def unescaped(text: str) -> str:
     """`html.unescape` raises on a number of thousands of digits."""
     return (
         html.unescape(_LONG_REFERENCE.sub(lambda n: n[0] if len(n[0]) < 12 else f"&#0{n[1]}", text))
@@ -162,7 +162,7 @@ def _unescaped(text: str) -> str:
 
 def _attributes(written: str) -> tuple[dict[str, str], dict[str, str]]:
     """By name, and what `style` declares."""
-    given = {name.lower(): _unescaped("".join(value)) for name, *value in reversed(_ATTRIBUTE.findall(written))}
+    given = {name.lower(): unescaped("".join(value)) for name, *value in reversed(_ATTRIBUTE.findall(written))}
     return given, dict(styles.declarations(given.get("style", "")))
 
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 from inbound.replies import lexicon, signatures
 from inbound.replies.names import Names
@@ -14,7 +15,7 @@ _MOST_CLOSING_LINES = 40
 _DECIDING = {"approve", "yes", "reject", "no", "edit"}
 _CLOSING = {"courtesy", "object", "name", "pause"}
 _AFTER_APPROVAL = _CLOSING | {"approve", "yes", "praise", "noted", "please", "greeting", "joiner"}
-_WITHIN_REJECTION = {"reject", "no", "object", "courtesy", "noted", "please", "name"}
+_WITHIN_REJECTION = {"reject", "no", "object", "courtesy", "noted", "please", "name", "regret"}
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,8 @@ def meaning_of(own: Sequence[str], names: Names, known_signatures: Collection[st
             if phrase.role in _DECIDING:
                 return _decided(lines[at:], opening + phrases[:place], phrases[place:], names)
         opening += [*phrases, Phrase("pause", 0, 0)]
+    if any(phrase.role == "regret" for phrase in opening):
+        return _unclear(lines)
     if {phrase.role for phrase in opening} <= {"pause", "name"}:
         return Meaning("unclear", "empty")
     return Meaning("unclear", "acknowledgement", "\n".join(lines))
@@ -59,15 +62,18 @@ def _decided(lines: Sequence[str], before: list[Phrase], phrases: list[Phrase], 
         return _edit(lines, phrases)
     if phrases[0].role in ("reject", "no"):
         return _rejection(lines, phrases, names)
-    if before and before[-1].role == "please":  # "Please approve" asks somebody else.
+    led_by = [phrase.role for phrase in before if phrase.role != "pause"]
+    is_one_word = " " not in tidied(lines[0])[phrases[0].start : phrases[0].end]
+    is_plea = (before and before[-1].role == "please") or ("please" in led_by and is_one_word)
+    if is_plea or "regret" in led_by:  # "Please approve" asks somebody else.
         return _unclear(lines)
     roles = [phrase.role for phrase in phrases]
-    if not _AFTER_APPROVAL.issuperset(roles) or _dangles(roles):
+    if not _adds_nothing(roles):
         return _unclear(lines, "extra-text")
     extra = None
     for at in range(1, len(lines)):
         more = [phrase.role for phrase in scan(lines[at], names)] if at < _MOST_CLOSING_LINES else ["unknown"]
-        if not _AFTER_APPROVAL.issuperset(more) or _dangles(more):
+        if not _adds_nothing(more):
             extra = at
             break
         roles += more
@@ -80,8 +86,11 @@ def _decided(lines: Sequence[str], before: list[Phrase], phrases: list[Phrase], 
     return _unclear(lines[extra:], "extra-text")
 
 
-def _dangles(roles: list[str]) -> bool:
-    return [role for role in roles if role != "pause"][-1:] == ["joiner"]
+def _adds_nothing(roles: list[str]) -> bool:
+    dangles = [role for role in roles if role != "pause"][-1:] == ["joiner"]
+    # In "Send it morning" and "Send team" the last word greets nobody.
+    runs_on = any(role in ("approve", "yes", "object") and then == "greeting" for role, then in pairwise(roles))
+    return _AFTER_APPROVAL.issuperset(roles) and not dangles and not runs_on
 
 
 def _rejection(lines: Sequence[str], phrases: list[Phrase], names: Names) -> Meaning:

@@ -133,11 +133,14 @@ def after_banner(lines: Sequence[Line], start: int) -> int:
         follows = mid_sentence or (warned and at == end and len(words) > 3)
         if not (follows or lexicon.phrases("banner_opens").at(words, 0)):
             break
+        # Letter by letter, 送らないでください is made of a banner's words.
+        if 2 * lexicon.phrases("approve", "yes", "reject", "no").longest(words, 0)[1] >= len(words):
+            break
         # All that a banner has beyond the usual words is the organisation's name.
         others = [word for word in words if word.bare not in lexicon.banner_words()]
         if len(others) > min(3, len(words) // 4) or not all(text[word.start].isupper() for word in others):
             break
-        if lexicon.phrases("hedge", "reject").among(others):
+        if lexicon.phrases("hedge", "reject").among(others) or lexicon.phrases("instruction").among(words):
             break
         warned = warned or lexicon.phrases("banner_about").among(words)
         end, mid_sentence = at + 1 if warned else end, len(text) > 50 and text[-1].isalnum()

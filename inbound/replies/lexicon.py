@@ -13,7 +13,7 @@ from inbound.replies.words import Word, folded, tidied, words_of
 
 # Where two phrases are spelled alike, the earlier role wins, and the cautious ones come first.
 ROLES = (
-    *("neither", "reject", "no", "edit", "noted", "praise", "please", "greeting", "courtesy", "joiner"),
+    *("neither", "reject", "no", "edit", "regret", "noted", "praise", "please", "greeting", "courtesy", "joiner"),
     *("approve", "yes"),
 )
 _PIECE = re.compile(r"[()\[\]|]|[^()\[\]|]+")
@@ -39,11 +39,15 @@ class Phrases:
             if words[end - 1].bare not in node.following:
                 break
             node = node.following[words[end - 1].bare]
-            for role, accents in node.endings:
-                if all(word.accents <= allowed for word, allowed in zip(words[start:end], accents, strict=True)):
-                    found = (role, end)
-                    break
+            if node.endings and (role := node._role(tuple(word.accents for word in words[start:end]))):
+                found = (role, end)
         return found
+
+    def _role(self, typed: tuple[frozenset[str], ...]) -> str:
+        """With its accents, "cho gửi" lets it go. Without any, it may as well be "chờ gửi", which holds it back."""
+        fitting = [(role, accents) for role, accents in self.endings if all(map(frozenset.issubset, typed, accents))]
+        exact = [ending for ending in fitting if ending[1] == typed and any(typed)]
+        return (exact or fitting)[0][0] if fitting else ""
 
     def at(self, words: Sequence[Word], start: int) -> bool:
         return bool(self.longest(words, start)[0])

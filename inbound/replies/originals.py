@@ -11,6 +11,9 @@ from inbound.replies.words import LINK, letters
 
 _MOST_FOUND = 20
 _SURE_LENGTH = 25  # A line of so many letters is not the original's by chance.
+_TAG = re.compile(r"</?[a-zA-Z][a-zA-Z0-9:]*+(?:[\s/][^<>]*+)?>")
+_PICTURE = re.compile("<img", re.IGNORECASE)  # It may be an emoji.
+_ANGLED_LINK = re.compile(r"<(?:https?|mailto):[!-;=?-~]*+>")
 _LINK_REST = re.compile(r"\s*+([!-;=?-~]++)>?")
 
 
@@ -97,10 +100,35 @@ class Original:
             yield _Text(self._html.text, alphabet)
 
     def shortened(self, html: str) -> str:
-        """A reply's HTML, with an untouched copy of this notice cut down to its first and last line."""
-        body = self.html[self.html.find(">", self.html.find("<body")) + 1 : self.html.rfind("</body>")]
-        lines = self.plain.strip().split("\n")
-        return html.replace(body, f"<div>{lines[0]}</div><div>{lines[-1]}</div>", 1) if body else html
+        """A reply's HTML, with a copy of this notice cut down to its first and last line if no word of it is changed.
+
+        Webmail rewrites the markup of what it quotes. That markup can only bear on what follows it, so nothing may.
+        """
+        first, last = self._first_and_last
+        start = html.find(first)
+        if start < 0 or len(html) - start > 4 * len(self.html) or _PICTURE.search(html, start):
+            return html
+        return f"{html[:start]}{first}<br>{last}" if _bare(html[start:]) == self.bare else html
+
+    @cached_property
+    def _first_and_last(self) -> tuple[str, str]:
+        return self.plain.strip().partition("\n")[0], self.plain.strip().rpartition("\n")[2]
+
+    @property
+    def ends(self) -> str:
+        return _unspaced("".join(self._first_and_last))
+
+    @cached_property
+    def bare(self) -> str:
+        return _bare(self.html[self.html.find("<body") :])
+
+
+def _bare(html: str) -> str:
+    return _unspaced(html_text.unescaped(_TAG.sub("", html)))
+
+
+def _unspaced(text: str) -> str:
+    return "".join(text.replace("|", "").replace("*", "").split())
 
 
 def added_to(quote: Sequence[str], originals: Sequence[Original]) -> list[str]:
@@ -108,6 +136,10 @@ def added_to(quote: Sequence[str], originals: Sequence[Original]) -> list[str]:
     whole = "\n".join(quote)
     words = whole.lstrip("\ufeff").split()  # Apple Mail opens a quote with that mark.
     if any(words == original.plain.split() for original in originals):
+        return []
+    # Or the quote was made from the HTML part, with each link in angle brackets; or `shortened` has cut it down.
+    unspaced = _unspaced(_ANGLED_LINK.sub("", whole)).lstrip("\ufeff")
+    if not unspaced or any(unspaced in (original.ends, original.bare) for original in originals):
         return []
     spelled = letters(whole).split("\n")
     nearest = [line for line, written in zip(quote, spelled, strict=False) if written]

@@ -25,6 +25,7 @@ class Layout:
     quote: list[str] = field(default_factory=list)  # Less its introduction.
     strays: list[str] = field(default_factory=list)  # Unmarked lines of the quote that wrapping may have made.
     is_forward: bool = False
+    wraps: bool = True  # Whether an app may have broken its lines.
 
 
 def is_marker(text: str) -> bool:
@@ -61,7 +62,7 @@ def _past_preliminaries(lines: Sequence[Line], at: int) -> int:
 
 def layout_of(text: str, wraps: bool = True) -> Layout:
     """`wraps` is false for text made from HTML, whose lines no app has broken. May raise Unreadable."""
-    lines, found = _lines(text), Layout()
+    lines, found = _lines(text), Layout(wraps=wraps)
     first = next_written(lines, 0)
     at = after_banner(lines, first) if first < len(lines) and not lines[first].quoted else first
     while at < len(lines):

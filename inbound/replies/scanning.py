@@ -6,15 +6,16 @@ from typing import NamedTuple
 
 from inbound.replies import lexicon
 from inbound.replies.names import Names
-from inbound.replies.words import Word, tidied, words_of
+from inbound.replies.words import STOP_SIGNS, Word, tidied, words_of
 
 LONGEST_LINE = 1000  # No more of a line is scanned; what follows is unknown.
 
 _PHRASES = lexicon.phrases(*lexicon.ROLES)
 _OBJECTS = lexicon.phrases("object")
 _TAKE_OBJECTS = ("approve", "yes", "reject", "no", "object", "courtesy")
-_PAUSES = frozenset(".,!;:-–—―、。・*_\"'“”‘’„«»「」『』()¡/|~〜=─━")
+_PAUSES = frozenset(".,!;:-–—―、。・*_\"'“”‘’„«»「」『』【】()¡/|~〜=─━")
 _PLEASANT = frozenset([*"👍✅✔✓☑👌🙏🙂😊😀😃😄😁☺🙇🎉🚀👏🙌❤♪", ":)", ":-)"])
+_UNHAPPY = frozenset([*STOP_SIGNS, *"🙁😞😕☹", ":(", ":-(", ":/", ":-/", ":|", ":-|", "-_-"])
 _STRUCK = re.compile(r"(?:^|\s)~+\w[^~]*~")
 
 
@@ -56,6 +57,10 @@ def _roles(text: str, words: Sequence[Word], names: Names) -> Iterator[tuple[str
 
 
 def _unlisted(text: str, words: Sequence[Word], at: int, previous: str, names: Names) -> tuple[str, int]:
+    if words[at].bare in _UNHAPPY:
+        return "regret", at + 1
+    if words[at].bare == "*" and at and text.count("*") == 1:  # It points to small print.
+        return "unknown", at + 1
     if words[at].bare in _PAUSES:
         return "pause", at + 1
     if words[at].bare in _PLEASANT:

@@ -2,34 +2,38 @@
 
 import functools
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Sequence
 
-from inbound.replies import lexicon
+from inbound.replies import conditions, lexicon
 from inbound.replies.names import Names
 from inbound.replies.scanning import scan
-from inbound.replies.words import LINK, has_ink, letters, tidied, words_of
+from inbound.replies.words import LINK, letters, tidied, words_of
 
 MAX_CHARACTERS = 5000  # Of a signature that can be remembered; legal footers are long.
 
 _LONGEST_STOCK = 200
-_WRAPPED = 55  # A line this long that has no full stop goes on in the next.
 _STOCK = [
     (re.compile(each.replace("{device}", ".*").strip(".*"), re.I), each) for each in lexicon.entries("layout", "stock")
 ]
 _MAY_BE_STOCK = re.compile("|".join(hint.pattern for hint, _ in _STOCK), re.IGNORECASE)
 _BRACKETED_LINK = re.compile(rf"\s?[<(\[]?\s?{LINK.pattern}\s?[>)\]]?")
 _MARKDOWN_LINK = re.compile(r"\[([\w ]{1,40})\]\(https?://[^\s()]*+\)")
+_PICTURE = re.compile(r"\s*+\[(?:cid:[\w.@-]++|image: [\w-]++\.(?:png|jpe?g|gif))\]\s*+")  # As a plain part names it.
 _DELIMITER = re.compile(r"\s*+(?:--|—|[-_=*─━―ー+~＝－＊]{3,}+)\s*+")
 
 
 @functools.cache
 def _stock(entry: str) -> re.Pattern[str]:
-    device = "(?:" + "|".join(lexicon.entries("layout", "devices")) + ")"
-    return re.compile(entry.replace("{device}", f"(?:[ ,/-]{{0,2}}{device}){{1,10}}") + r"\s?[.!。]?\s*\Z", re.I)
+    gap, name = "[ ,/-]{0,2}", lexicon.any_of("layout", "devices")
+    word = lexicon.any_of("layout", "device_words")
+    device = f"(?:{gap}{word}){{0,5}}{gap}{name}(?:{gap}(?:{name}|{word})){{0,9}}"
+    return re.compile(entry.replace("{device}", device) + r"\s?[.!。]?\s*\Z", re.I)
 
 
 def less_stock(line: str) -> str:
     """The line less a stock signature at its end, where Samsung glues one to the last word."""
+    if _PICTURE.fullmatch(line):
+        return ""
     if not _MAY_BE_STOCK.search(tidied(line[-2 * _LONGEST_STOCK :])):
         return line
     whole = text = _BRACKETED_LINK.sub("", _MARKDOWN_LINK.sub(r"\1", tidied(line))).rstrip()
@@ -68,7 +72,7 @@ def start_of(lines: Sequence[str], first_unknown: int, names: Names) -> int | No
     It opens with the writer's name, a closing and the name, or a delimiter, and nothing in it reads as a condition.
     """
     opening = next((at for at in range(first_unknown, 0, -1) if _opens(lines, at, first_unknown, names)), None)
-    if opening is None or sum(map(len, lines[opening:])) > MAX_CHARACTERS or _reads_as_condition(lines[opening:]):
+    if opening is None or sum(map(len, lines[opening:])) > MAX_CHARACTERS or conditions.in_signature(lines[opening:]):
         return None
     return opening if key("\n".join(lines[opening:])) else None
 
@@ -84,27 +88,3 @@ def _opens(lines: Sequence[str], at: int, first_unknown: int, names: Names) -> b
         names.end(words, start) > start for words in [words_of(tidied(lines[at]))] for start in range(len(words))
     )
     return at < first_unknown or (sure and (roles[-2] != "name" or roles.count("name") > 1))
-
-
-def _reads_as_condition(lines: Sequence[str]) -> bool:
-    for paragraph in _paragraphs(lines):
-        words = words_of(LINK.sub("", tidied(paragraph)))
-        opening = next((at for at, word in enumerate(words) if word.is_text), 0)
-        if lexicon.phrases("postscript").at(words, opening) or lexicon.phrases("reject").at(words, opening):
-            return True
-        if lexicon.phrases("disclaimer").among(words):
-            continue
-        if lexicon.phrases("hedge").among(words) or key(paragraph).endswith("?"):
-            return True
-        if lexicon.phrases("no").longest(words, opening)[1] >= sum(word.is_text for word in words) + opening > opening:
-            return True
-    return False
-
-
-def _paragraphs(lines: Sequence[str]) -> Iterator[str]:
-    paragraph = ""
-    for line in [*lines, ""]:
-        paragraph += f" {line}"
-        if len(line) < _WRAPPED or not has_ink(line):
-            yield paragraph
-            paragraph = ""

@@ -10,7 +10,7 @@ STOP_SIGNS = "👎❌❎🚫⛔🛑✋🙅✖✗✘"
 # Scripts that are written without spaces, or whose spacing varies: each character is a word.
 _UNSPACED = "\u3005\u3041-\u30fa\u30fc\u3400-\u9fff\uac00-\ud7a3"
 _LETTER = rf"(?:[^\W_{_UNSPACED}]|[\u0300-\u036f])"
-_WORD = re.compile(rf"[{_UNSPACED}]|{_LETTER}++(?:['’]{_LETTER}++)*+|[:;]-?\)|\.{{2,}}+|\S")
+_WORD = re.compile(rf"[{_UNSPACED}]|{_LETTER}++(?:['’]{_LETTER}++)*+|[:;]-?\)|:-?[(/|](?![\w/])|-_-|\.{{2,}}+|\S")
 _JOINING_HYPHEN = re.compile(r"(?<=[^\W\d_])-(?=[^\W\d_])")
 _NO_INK = re.compile("[\xad\u034f\u200b-\u200f\u2060\ufe0e\ufe0f\ufeff\U0001f3fb-\U0001f3ff]")
 _LIGATURE = re.compile("[\ufdfa\ufdfb]")  # Each would grow to as many as 18 letters.

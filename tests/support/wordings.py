@@ -7,6 +7,8 @@ def _each(text):
 
 
 APPROVALS = _each("""
+【承認】 ; 返信が遅くなり申し訳ありません。¶承認します。 ; 承認しますね ; Đồng ý triển khai. ; Đồng ý với đề xuất. ; Cho gửi nhé ; Sí apruebo
+Tôi xin phê duyệt ; Please, go ahead ; Approved, team ; Approved¶[cid:image001.png@01DA.1234]
 Approve ; APPROVED! ; approved :) ; *Approved* ; "Approve" ; Ａｐｐｒｏｖｅ ; Yes. ; Yes please ; Yep, go ahead ; yes, send it ; Go ahead
 Please go ahead, thanks ; Please proceed. ; Please send ; Send it ; OK to send ; Ok, approved ; Looks good, approved. ; LGTM ; Good to go!
 I approve this request. ; Approved by me ; Approved - thank you ; Approved 👍 ; ✅ Approved ; Approved from my side ; Reviewed and approved
@@ -27,6 +29,7 @@ Aprobado ; Sí, adelante ; Apruebo.¶Saludos ; Aprovado, obrigada ; Sim ; Pode e
 """)
 
 REJECTIONS = _each("""
+NO ❌ ; ❌ Reject ; No :( ; Thanks, but no. ; Actually, no ; 差し戻しでお願いします。 ; 内容を確認しましたが、承認できません。 ; Huỷ yêu cầu này
 Reject ; REJECTED ; No ; No. ; Nope ; No, thanks ; No thanks ; Denied ; Declined. ; I reject this ; Not approved ; I don't approve ; I don’t approve this
 Do not send ; Don't send this. ; Please do not send it ; Sorry, no. ; I cannot approve this ; Do not approve ; Stop ; Cancel ; Disapprove
 Reject - wrong customer ; Reject: the price is wrong ; Rejected because the date is wrong ; No, the amount is too high ; Reject wrong address
@@ -41,6 +44,9 @@ Rejeitado ; 拒绝 ; 不同意 ; 不批准，金额不对 ; 거절합니다 ; �
 """)
 
 UNCLEAR = _each("""
+Xin phê duyệt ; Em xin duyệt ạ ; Anh duyệt đi ; cho gui ; duyet da ; Si apruebo ; Si está aprobado, adelante ; 承認ですね ; 承認しますよね ; 承認、お願いします
+승인, 부탁드립니다 ; Please, approve ; Please¶approve ; Please read and approve ; Team approved ; Send it evening ; Send team ; Approved*
+Approved :( ; Approved :/ ; ❌ Approve ; Unfortunately approved ; Approved sent on 15 ; Approve¶Sent with a note ; But yes
 ok ; OK! ; Thanks ; Noted ; Got it, thanks ; 👍 ; ✅ ; Looks good ; Sounds good ; No problem ; No worries ; No objection ; No idea ; No rush ; Alice
 Approve? ; Approved？ ; Yes? ; No? ; Reject? ; Can I approve this? ; What happens if I reject? ; Approve... ; Maybe approve ; I would approve
 I'll approve it tomorrow ; Please approve ; Bob, please approve ; Bob approved ; Thanks for approving ; Yes, received ; Yes and no ; No, go ahead

@@ -3,8 +3,9 @@ import sqlalchemy as sa
 
 from gateway.approvals import notify
 from gateway.rehearsal.phone import reply_to
-from gateway.replies import refusing
+from gateway.replies import jobs, refusing
 from gateway.store import tables
+from gateway.store.reply_tables import refused_replies
 from inbound.auth.dkim import TemporaryFailure
 from inbound.mime import parts
 from tests.support import configs, mail_apps
@@ -97,6 +98,15 @@ def test_a_yes_to_a_colleague_cannot_be_readdressed(desk, asked):
     assert not desk.deliver(raw.replace(b"To: bob@acme.example", f"To: {configs.APPROVALS}".encode()))
     assert desk.deliver(signed(desk, reply_to(ask, "Yes"), include_headers=ONLY_THE_LEAST))
     assert len(desk.rows(tables.approval_records, request_id=request.id)) == 1
+
+
+def test_a_yes_to_a_colleague_cannot_be_given_a_cc(desk, asked):
+    request, ask = asked
+    raw, cc = mail_apps.reply(ask, "Yes", To="bob@acme.example"), f"Cc: {configs.APPROVALS}\r\n".encode()
+    assert not desk.deliver(cc + signed(desk, raw, include_headers=[*ONLY_THE_LEAST, b"to"]))
+    assert desk.state(request) == "pending"
+    assert desk.deliver(signed(desk, cc + raw, include_headers=[*ONLY_THE_LEAST, b"to", b"cc"]))
+    assert desk.state(request) == "succeeded"
 
 
 def test_a_signed_no_under_another_content_type_is_no_approval(desk, asked):
@@ -201,6 +211,32 @@ def test_copying_someone_in_ends_the_link_and_not_the_code(desk, asked):
     assert [mail for mail in desk.notices(request)[1:] if ask.link in mail.text()] == []
     desk.answer(ask, Cc="alice@acme.example")
     assert desk.state(request) == "succeeded"
+
+
+def test_a_request_that_only_the_page_can_approve_goes_to_manual_when_its_link_is_copied(desk):
+    request = desk.start().propose(configs.mail_payload(body="A long line of the mail.\n" * 3500))
+    ask = desk.ask(request)
+    assert desk.state(request) == "pending"
+    desk.answer(ask, "What do you think, Bob?", Cc="bob@acme.example")
+    assert (desk.state(request), "has ended" in desk.stored(request).detail) == ("manual", True)
+
+
+def test_what_was_kept_for_replies_is_forgotten_a_month_after_the_grant_expires(desk, asked):
+    def kept():
+        desk.call(jobs.forget_old, desk.gateway)
+        texts = [row for row in desk.rows(tables.notices) if row.fingerprint]
+        return [bool(rows) for rows in (texts, desk.rows(tables.handled_mail), desk.rows(refused_replies))]
+
+    request, ask = asked
+    desk.deliver(reply_to(ask, "Approve"))
+    desk.answer(ask, "Hm")
+    desk.work()
+    desk.now += jobs.KEPT_SECONDS + 60
+    assert kept() == [True] * 3
+    desk.now += 3600
+    assert kept() == [False] * 3
+    assert desk.answer(ask)
+    assert (desk.state(request), desk.topics(request, "alice")[-1]) == ("expired", "expired")
 
 
 def test_a_reply_to_a_review_judges_what_has_run(desk):

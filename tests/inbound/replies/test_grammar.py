@@ -143,6 +143,8 @@ def test_names(name, text, answer):
         "-- \nAcme Support",
         "━━━━━━\n株式会社アクメ 田中",
         f"Alice\n\n{DISCLAIMER}",
+        "Alice Tanaka\nHead of After Sales\nPlease consider the environment before printing this email",
+        f"Alice\n{DISCLAIMER}\nYou must not copy it.\n\nAcme does not accept liability for viruses.",
     ],
 )
 def test_a_signature_can_be_learned_and_hides_nothing(tail):
@@ -165,6 +167,10 @@ def test_a_signature_can_be_learned_and_hides_nothing(tail):
             "Alice\nNo",
         ),
         *("Alice\nbut only after legal signs", "-- \nif it is under 500", f"{SIGNATURE}\nIs the date right?"),
+        *("Alice\nMax 500 EUR", "Alice\nSend it on Monday", "Alice\nLegal has to sign first", "Alice - for Monday"),
+        *("Alice\nKeep it confidential until Monday", "Alice\nSent in error, wait", "-- \nfor 400 euros"),
+        *("Alice\nScratch that", "Alice\n金額を400円にしてください", "Alice\nGửi vào thứ hai nhé"),
+        f"Alice\n{DISCLAIMER} Not until Bob agrees.",
         *("Alice\nただし明日以降", "Alice\nnếu dưới 500", f"Alice\nPlease change the date\n\n{DISCLAIMER}"),
     ],
 )

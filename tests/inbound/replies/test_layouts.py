@@ -6,6 +6,7 @@ import pytest
 
 from gateway.rehearsal.phone import Mail
 from inbound.replies import lexicon
+from inbound.replies.originals import Original
 from outbound.notices.catalogue import catalogue_of
 from outbound.notices.rendering import render
 from tests.support import letters
@@ -18,6 +19,7 @@ TYPED = {
     "お疲れ様です。\n承認します。": "approve",
     "Đồng ý": "approve",
     "No, wrong customer": "reject",
+    "送らないでください": "reject",
     "Edit\nHello Jane,\n\nIt leaves on Monday.": "edit",
     "": "unclear",
     "Approve\n\nonly after legal signs": "unclear",
@@ -71,6 +73,10 @@ def test_the_markers_are_those_of_the_notices(language):
                 f"31 Ara 2026 Per, 09:12 tarihinde {US} şunu yazdı:",
                 f"---- On Thu, 31 Dec 2026 09:12:00 +0000 {US} wrote ---",
                 f"{US} writes:",
+                "Signoff wrote on 31.12.2026 09:12:",
+                "Signoff さんは 2026/12/31 9:12 に書きました:",
+                f"Am Donnerstag, 31. Dezember 2026 um 09:12:00 MEZ hat {US} Folgendes geschrieben:",
+                f"{US} escreveu (quinta, 31/12/2026 à(s) 09:12):",
             )
         ),
         *(
@@ -120,7 +126,7 @@ def test_words_typed_anywhere_in_a_quote_make_an_approval_unclear(prefix, words)
 
 
 @pytest.mark.parametrize("words", ["only after legal signs", "But not this address", "Take the discount out first."])
-@pytest.mark.parametrize("after", ["Action: send-reply", "| Hello Jane,", "[Signoff] Start of message"])
+@pytest.mark.parametrize("after", ["Action: send-reply", "| Hello Jane,", "Très bien!", "[Signoff] Start of message"])
 def test_a_line_typed_into_an_unmarked_quote_is_found_even_without_the_notice(after, words):
     quote = notice().text().replace(after, f"{after}\n{words}")
     assert answers(notice(), f"Approve\n\n{apps.block(notice())}\n\n{quote}") == {"unclear"}
@@ -133,6 +139,28 @@ def test_words_after_the_quote_are_own_words(layout):
     plain, rich = plain and f"{plain}\n\nNot before Monday", rich and f"{rich}<div>Not before Monday</div>"
     for found in readings(reply(mail, plain, rich), mail):
         assert (found.answer, found.text.splitlines()[-1]) == ("unclear", "Not before Monday")
+
+
+@pytest.mark.parametrize("line", ["Action: send-reply", "exactly as shown."])
+def test_a_condition_at_the_end_of_one_of_our_lines_is_found_even_without_the_notice(line):
+    quote = notice().text().replace(line, f"{line} only after legal signs")
+    assert answers(notice(), f"Approve\n\n{marked(quote)}") == {"unclear"}
+
+
+@pytest.mark.parametrize("typed", ["<div>only after legal signs</div>", '<img alt="👎">', "<b title='>'>not</b>"])
+def test_a_quote_in_rewritten_markup_is_passed_over_only_if_nothing_was_added(typed):
+    mail = notice()
+    original, rich = Original(mail.text(), mail.text("html")), apps.gmail(mail, "Approve")[1]
+    assert "Hello Jane" not in original.shortened(rich)
+    changed = rich.replace("Très bien!</div>", f"Très bien!</div>{typed}")
+    assert readings(reply(mail, None, changed), mail)[0].answer == "unclear"
+
+
+@pytest.mark.parametrize(("after", "answer"), [("", "approve"), ("but not today", "unclear")])
+def test_an_inline_pgp_signature_is_no_words(after, answer):
+    text = f"Approve\n\n{marked(notice().text())}\n- -- \nAlice\n"
+    armour = "-----BEGIN PGP SIGNATURE-----\n\niQEzBAEBCAAd+/Fi\n=abcd\n-----END PGP SIGNATURE-----\n"
+    assert answers(notice(), f"-----BEGIN PGP SIGNED MESSAGE-----\nHash: SHA256\n\n{text}{armour}{after}") == {answer}
 
 
 def test_an_answer_between_quoted_lines_counts_and_a_trimmed_quote_is_no_change():
