@@ -11,6 +11,7 @@ from gateway.store.records import Version
 from inbound.mime import headers, parts
 from inbound.mime.screening import Unreadable, screen
 from inbound.replies import quotes, signatures
+from inbound.replies.kinds import Kind, kind_of
 from outbound.targets.composing import COPY_HEADER, EXECUTION_HEADER
 
 
@@ -24,7 +25,7 @@ class SentMail:
     message_id: str | None = None
     names_request: str | None = None
     sender: str | None = None
-    answers: str | None = None  # In-Reply-To
+    answers: str | None = None  # In-Reply-To, unless it is a forward or automatic mail.
     recipients: dict[str, list[str]] = field(default_factory=lambda: {"to": [], "cc": [], "bcc": []})
     subject: str = ""
     texts: list[str] = field(default_factory=list)  # What is shown, then the plain part if that is another.
@@ -80,7 +81,8 @@ def read(raw: bytes) -> SentMail:
         sent.sending, sent.is_own_copy = digest([sent.message_id, *traces]), bool(mail.value(COPY_HEADER))
         sent.names_request = mail.value(EXECUTION_HEADER) or None
         sent.sender, sent.subject = headers.sole_sender(mail), headers.subject(mail)
-        sent.answers = next(iter(headers.message_ids(mail, "in-reply-to")), None)
+        if kind_of(mail) == Kind.REPLY:
+            sent.answers = next(iter(headers.message_ids(mail, "in-reply-to")), None)
         sent.recipients = {name: headers.addresses(mail, name) for name in sent.recipients}
         contents = parts.contents(mail)
         sent.files = [hashlib.sha256(attachment.data).hexdigest() for attachment in contents.attachments]

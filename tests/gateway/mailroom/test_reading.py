@@ -152,3 +152,19 @@ def test_reading_in_a_loop_is_noted_once_an_hour(desk, mcp, read, monkeypatch):
         desk.now += hours * 3600
         mcp("get_message", **mcp.newest())
         assert len(noted) == times
+
+
+def test_one_file_that_cannot_be_opened_hides_no_other(inbox, mcp, monkeypatch):
+    locked, read = [], maildir._read
+
+    def unless_locked(path):
+        if path in locked:
+            raise PermissionError(13, "Permission denied")
+        return read(path)
+
+    monkeypatch.setattr(maildir, "_read", unless_locked)
+    inbox.add(mail())
+    locked.append(str(inbox.add(mail())))
+    assert [(bool(each["withheld"]), each["subject"]) for each in mcp.listed()] == [(True, ""), (False, "My parcel")]
+    locked += [str(inbox.add(mail())) for _ in range(3)]
+    assert "try again" in mcp.refusal("list_messages", mailbox="support")

@@ -258,3 +258,12 @@ def test_a_flag_on_a_different_answer_stands(silent):
     with pytest.raises(Conflict):
         silent.write(outcomes.report, silent.stored(request), "alice", "approve")
     assert share(silent, "false_action") == (1, 1)
+
+
+def test_neither_an_automatic_reply_nor_a_forward_is_the_persons_answer(silent):
+    trial(silent)
+    answer(silent, "We are closed today.\n", Auto_Submitted="auto-replied")
+    answer(silent, "Can you look at this?\n", Subject="Fwd: Hello", To="bob@acme.example")
+    assert share(silent, "false_action") == (0, 0)
+    answer(silent, "Hello Jane,\n\nYour parcel left today.\n")
+    assert share(silent, "false_action") == (0, 1)
