@@ -42,6 +42,9 @@ def connect(url: str) -> sa.Engine:
     try:
         # Not `touch` alone: closing any handle to an open SQLite file drops this process's locks on it.
         if not file.exists():
+            if Path(f"{file}-wal").exists():  # It may hold the newest commits, and a new database would erase it.
+                advice = f"put it back, or `signoff restore` a backup; to start anew, delete {file.name}-wal"
+                raise ConfigError(f"server.database: {file} is gone, but its log is still there; {advice}")
             file.touch(0o600)
     except OSError as error:
         raise ConfigError(f"server.database: {file} cannot be created: {error.strerror}") from None

@@ -53,7 +53,7 @@ class Store:
     def use(self, config: Config) -> None:
         self.config = config
         # Read on first use: most commands need no secret.
-        self.keyring = functools.cache(lambda: Keyring.of(config.server))
+        self.keyring: Callable[[], Keyring] = functools.cache(lambda: Keyring.of(config.server))
 
     def close(self) -> None:
         self._writer.shutdown()
