@@ -49,9 +49,9 @@ def revoke(tx: Transaction, name: str, actor: str) -> list[str]:
     if not rows:
         raise NotFound("key", "no key has this id or holder; `signoff key list` shows them")
     for row in rows:
-        if row.revoked_at is None:
-            tx.update(tables.api_keys, {"id": row.id}, revoked_at=tx.now)
-            tx.audit("key.revoked", actor, tenant=_holders(tx, row.kind).get(row.holder), key=row.id, holder=row.holder)
+        tx.update(tables.api_keys, {"id": row.id}, revoked_at=row.revoked_at or tx.now)
+        # Also for one that a recovery has suspended: this event keeps it from being reinstated.
+        tx.audit("key.revoked", actor, tenant=_holders(tx, row.kind).get(row.holder), key=row.id, holder=row.holder)
     return [row.id for row in rows]
 
 

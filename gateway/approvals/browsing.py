@@ -12,19 +12,16 @@ from gateway.store.transaction import Transaction
 _requests = tables.requests.c
 
 
-def newest(
-    tx: Transaction, most: int, states: list[State] | None = None, before: str | None = None, **equal: str | None
-) -> list[Request]:
-    """`before` is a request's id, for the next page. `equal` names columns; a None matches everything."""
+def newest(tx: Transaction, most: int, states: list[State], **equal: str | None) -> list[Request]:
+    """`equal` names columns; a None matches everything."""
     query = tables.requests.select().where(*(_requests[name] == value for name, value in equal.items() if value))
-    if before:
-        query = query.where(_requests.id < before)
-    if states:
-        lapsed = sa.and_(_requests.state.in_(NOT_STARTED), _requests.open_until <= tx.now)
-        running = sa.or_(_requests.open_until.is_(None), _requests.open_until > tx.now)
-        in_state = sa.and_(_requests.state.in_(states), running)
-        query = query.where(sa.or_(in_state, lapsed) if State.EXPIRED in states else in_state)
-    return [Request.of(row) for row in tx.execute(query.order_by(_requests.id.desc()).limit(most))]
+    running = sa.or_(_requests.open_until.is_(None), _requests.open_until > tx.now)
+    # One query for each index: joined by OR, they would pass over all of history.
+    queries = [query.where(_requests.state == state, running) for state in states] or [query]
+    if State.EXPIRED in states:
+        queries.append(query.where(_requests.state.in_(NOT_STARTED), _requests.open_until.between(0, tx.now)))
+    found = {row.id: row for each in queries for row in tx.execute(each.order_by(_requests.id.desc()).limit(most))}
+    return [Request.of(found[each]) for each in sorted(found, reverse=True)[:most]]
 
 
 def dossier(tx: Transaction, request: Request) -> dict[str, Any]:

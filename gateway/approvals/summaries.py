@@ -71,7 +71,7 @@ def summary_of(tx: Transaction, request: Request, number: int, grant: Grant | No
         answers=[(_name(tx, record.person), record.answer, record.version, record.at) for record in records],
         approved_by=[_name(tx, record.person) for record in counted],
         field_descriptions={name: spec.description for name, spec in fields.items() if spec.description},
-        awaits_workflow=kind == "workflow" and number == 1 and version.verdict == "manual",
+        held_by_workflow=kind == "workflow" and number == 1 and version.verdict == "manual",
     )
 
 

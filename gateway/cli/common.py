@@ -44,9 +44,10 @@ def load_config(given: Path | None) -> "Config":
 def open_store(given: Path | None) -> Iterator["Store"]:
     config = load_config(given)
 
+    from gateway.operations import rotation
     from gateway.store.store import Store
 
-    with contextlib.closing(Store(config)) as store:
+    with contextlib.closing(Store(config)) as store, rotation.guarded(store):
         yield store
 
 

@@ -118,8 +118,10 @@ def _about(summary: Summary, words: Catalogue) -> list[tuple[str, str, bool]]:
 def _commands(letter: Letter) -> list[str]:
     request_id = letter.summary.request_id if letter.summary else "ID"
     commands = _COMMANDS.get(letter.topic, []) if letter.kind == "alert" else []
-    if letter.topic == "manual" and letter.summary and letter.summary.awaits_workflow:
-        commands = [_SHOW, "workflows retry {id}", *commands[2:]]
+    if letter.topic == "manual" and letter.summary and letter.summary.held_by_workflow:
+        payload = letter.summary.content["payload"]
+        is_blank = not (payload["body"] if letter.summary.content["target"] == "mail" else payload)
+        commands = [_SHOW, "workflows retry {id}", *commands[2 if is_blank else 1 :]]  # Nobody is asked about a blank.
     return [f"signoff {each.format(id=request_id, action=letter.facts.get('action_name'))}" for each in commands]
 
 

@@ -57,7 +57,7 @@ class Summary:
     answers: list[tuple[str, str, int, float]]  # Name, answer, version and time.
     approved_by: list[str] = field(default_factory=list)  # Those whose approval of this version counts.
     field_descriptions: dict[str, str] = field(default_factory=dict)
-    awaits_workflow: bool = False  # A fault kept its workflow from making a proposal that can be asked.
+    held_by_workflow: bool = False  # For a fault, so that working through the mail again may mend it.
 
     @property
     def is_current(self) -> bool:

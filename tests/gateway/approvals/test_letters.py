@@ -90,7 +90,7 @@ def test_a_draft_arrives_as_a_file_that_parses(desk):
     request = desk.start("draft-only").propose(payload)
     desk.answer(desk.ask(request))
     assert desk.state(request) == "drafted"
-    mail = desk.ask(request, kind="receipt")
+    (mail,) = [each for each in desk.notices(request, "receipt") if "Your draft is ready" in each.text()]
     (file,) = mail.message.iter_attachments()
     draft = file.get_content()
     assert (file.get_filename(), draft["Bcc"], draft["Subject"]) == (
