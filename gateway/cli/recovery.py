@@ -1,5 +1,6 @@
 """`signoff backup`, `restore`, `recover`, `reinstate` and `secret`."""
 
+import contextlib
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -9,6 +10,7 @@ from gateway.cli import common
 from gateway.cli.common import AsJson, ConfigPath, say
 
 if TYPE_CHECKING:
+    from gateway.store.store import Store
     from gateway.store.transaction import Transaction
 
 app = typer.Typer()
@@ -27,7 +29,7 @@ def backup(file: Annotated[Path, typer.Argument(help="A new file.")], config: Co
         common.fail(f"there is no database at {database}")
     with common.open_store(config) as store:
         backups.back_up(store, file, common.actor())
-    say(f"backed up to {file}; it is of no use without the server's secret, which is not in it")
+    say(f"backed up to {file}; it holds payloads in clear, and a restore also needs the config and the secret")
 
 
 @app.command()
@@ -41,10 +43,11 @@ def restore(
     settings.server.secret.read()
     if aside := backups.restore(settings, file):
         say(f"the database that was replaced is now {aside}")
+    say(f"restored from {file}")  # Already: what follows fails if the backup needs an earlier secret.
     with common.open_store(config) as store, store.writing() as tx:
         tx.audit("restored", common.actor())
         steps = _next_steps(tx)
-    say(f"restored from {file}\n{steps}")
+    say(steps)
 
 
 @app.command()
@@ -112,12 +115,18 @@ def new(file: Annotated[Path, typer.Argument(help="A new file.")], config: Confi
     say(f"previous_secrets = {json.dumps(earlier, ensure_ascii=False)}")
 
 
+def _store_under_any_secret(config: Path | None) -> "contextlib.closing[Store]":
+    from gateway.store.store import Store
+
+    return contextlib.closing(Store(common.load_config(config)))
+
+
 @secret.command()
 def status(config: ConfigPath = None, as_json: AsJson = False) -> None:
     """Show which secrets the database depends on, and when the earlier ones can be retired."""
     from gateway.operations import retirement, rotation
 
-    with common.open_store(config) as store, store.reading() as tx:
+    with _store_under_any_secret(config) as store, store.reading() as tx:
         held, in_use, grants = rotation.fingerprints(tx.keyring), rotation.in_use(tx), retirement.earlier_grants(tx)
         sources = dict(zip(held, map(str, (tx.config.server.secret, *tx.config.server.previous_secrets)), strict=True))
     rows = [(name, sources.get(name), name == held[0], name in in_use) for name in [*sources, *in_use - set(held)]]
@@ -151,7 +160,7 @@ def retire(
 
     if leaked and lost:
         raise typer.BadParameter("give one of --leaked and --lost")
-    with common.open_store(config) as store:
+    with _store_under_any_secret(config) as store:
         try:
             changed = retirement.retire(store, common.actor(), "leaked" if leaked else "lost" if lost else "routine")
         except BrokenChain as error:

@@ -39,9 +39,10 @@ def end_console_sessions(tx: Transaction) -> None:
 
 
 def waiting(tx: Transaction) -> list[Suspended]:
-    """A key that was revoked on purpose is not among them."""
+    """A key that was revoked on purpose, before or since, is not among them."""
+    revoked = {json.loads(event.data)["key"] for event in tx.rows(tables.audit, event="key.revoked")}
     events = {(json.loads(event.data)["key"], event.at) for event in tx.rows(tables.audit, event="key.suspended")}
-    keys = [row for row in tx.rows(tables.api_keys) if (row.id, row.revoked_at) in events]
+    keys = [row for row in tx.rows(tables.api_keys) if (row.id, row.revoked_at) in events and row.id not in revoked]
     passkeys = [passkey for passkey in tx.all(Passkey) if passkey.signature.startswith(_SUSPENDED)]
     return [Suspended(row.id, "key", row.holder, row.created_at) for row in keys] + [
         Suspended(passkey.id, "passkey", passkey.person, passkey.created_at) for passkey in passkeys

@@ -113,6 +113,14 @@ def test_what_may_have_been_withdrawn_since_does_not_come_back(desk, turn_back):
     assert (status(), len(desk.read(credentials.of, "alice"))) == (200, 1)
 
 
+def test_a_suspended_key_that_is_revoked_stays_revoked(desk):
+    key = desk.start().key()
+    desk.write(recovery.recover, ME)
+    (key_id,) = desk.write(keys.revoke, key, ME)
+    with pytest.raises(NotFound):
+        desk.write(suspension.reinstate, key_id, ME)
+
+
 def test_a_backup_is_private_and_neither_replaces_a_file_nor_changes_the_database(desk):
     request = desk.start().propose()
     backups.back_up(desk.store, file := desk.folder / "backup.db", ME)
