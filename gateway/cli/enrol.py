@@ -1,6 +1,8 @@
-"""`signoff enrol`."""
+"""`signoff enrol` and `signatures`."""
 
+import textwrap
 import time
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -56,6 +58,36 @@ def enrol(
         _tell(person, progress)
     if progress.state != "enrolled":
         raise SystemExit(common.REFUSED)
+
+
+@app.command()
+def signatures(
+    person: str,
+    add: Annotated[
+        Path | None, typer.Option(exists=True, dir_okay=False, help="A text file with one to accept.")
+    ] = None,
+    forget: Annotated[bool, typer.Option("--forget", help="Forget all that are known.")] = False,
+    config: ConfigPath = None,
+    as_json: AsJson = False,
+) -> None:
+    """Show, add or forget the signatures that may follow a person's approval."""
+    from gateway.replies import known_signatures
+
+    try:
+        text = add.read_text("utf-8-sig") if add else None
+    except UnicodeError:
+        common.fail(f"{add} is not UTF-8 text; save it as UTF-8", common.WRONG_CALL)
+    with common.open_store(config) as store, store.writing() as tx:
+        common.known("person", person, tx.config.people)
+        if forget:
+            known_signatures.forget(tx, person, common.actor())
+        if text is not None:
+            known_signatures.vouch_for(tx, person, text, common.actor())
+        known = known_signatures.of(tx, person)
+    if as_json:
+        common.print_json({"signatures": known})
+    else:
+        common.say("\n\n".join(textwrap.indent(each, "| ") for each in known) or f"{person} has no known signature")
 
 
 def _await_reply(store: "Store", person: str, patience: float) -> "Progress":

@@ -20,7 +20,8 @@ def for_alias(config: Config, name: str, sender: str) -> str:
 def for_wording(not_understood: str) -> str:
     advice = (
         'The reply should be "Approve" alone, as plain text or HTML. A signature is learned if it opens with their '
-        'name or a "-- " line, and has nothing that could be a condition.'
+        'name or a "-- " line, and has nothing that could be a condition. Any other you can add with '
+        "`signoff signatures PERSON --add FILE`."
     )
     return f"{advice} This was not understood:\n{textwrap.indent(not_understood, '  ')}" if not_understood else advice
 
