@@ -2,7 +2,9 @@
 
 import atexit
 import gc
+import io
 import os
+import sys
 from typing import Annotated
 
 import typer
@@ -29,10 +31,12 @@ from gateway.cli import (
     workflows,
 )
 from gateway.cli.common import REFUSED, WRONG_CALL, ConfigPath, fail
+from gateway.cli.contents import InSections
 from gateway.cli.demo import command as demo
 
 app = typer.Typer(
     help="An email approval gateway: software proposes, a person approves, the action runs once.",
+    cls=InSections,
     no_args_is_help=True,
     add_completion=False,
     rich_markup_mode=None,
@@ -68,10 +72,20 @@ def options(
         os.environ["SIGNOFF_CONFIG"] = str(config)
 
 
+def _is_text(word: str) -> bool:
+    """Python keeps the bytes that it cannot decode as lone surrogates. A file's name may have them."""
+    return not any("\ud800" <= character <= "\udfff" for character in word) or os.path.lexists(word)
+
+
 def main() -> None:
     # Imports make many objects and no garbage. Searching them, also at exit, took a quarter of a command's time.
     gc.set_threshold(50_000)
     atexit.register(gc.freeze)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    for word in sys.argv[1:]:
+        if not _is_text(word):
+            fail(f'"{word}" is not {sys.getfilesystemencoding()} text; check the terminal\'s encoding', WRONG_CALL)
     try:
         app()
     except Exception as error:
@@ -81,7 +95,9 @@ def main() -> None:
         from gateway.refusals import Refusal
 
         if isinstance(error, DBAPIError):
-            fail(f"the database cannot be used: {error.orig}")
+            fail(f"the database (server.database) cannot be used: {str(error.orig).strip()}")
+        if isinstance(error, OSError) and error.strerror:
+            fail(f"{error.filename}: {error.strerror}" if error.filename else error.strerror)
         if isinstance(error, ConfigError | Refusal | OSError):
             fail(str(error), WRONG_CALL if isinstance(error, ConfigError) else REFUSED)
         raise
