@@ -1,5 +1,6 @@
 import os
 import re
+import shlex
 import signal
 import socket
 import subprocess
@@ -58,6 +59,16 @@ def test_the_story_then_the_inbox_then_ctrl_c(demo, chromium, tmp_path):
     os.killpg(demo.pid, signal.SIGINT)
     assert "Stopped" in demo.stdout.read()
     assert demo.wait() == 0
+    assert list(tmp_path.glob("signoff-demo-*")) == []
+    with pytest.raises(ConnectionRefusedError):
+        socket.create_connection((server.hostname, server.port))
+
+
+def test_the_printed_command_works_and_a_closed_terminal_leaves_no_server(demo, tmp_path):
+    command = next(shlex.split(line)[1:] for line in demo.stdout if line.startswith("  Console"))
+    server = urlsplit(subprocess.run(command, env={}, capture_output=True, text=True, check=True).stdout)
+    os.killpg(demo.pid, signal.SIGHUP)
+    demo.wait()
     assert list(tmp_path.glob("signoff-demo-*")) == []
     with pytest.raises(ConnectionRefusedError):
         socket.create_connection((server.hostname, server.port))

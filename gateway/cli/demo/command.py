@@ -18,7 +18,8 @@ def demo(check: Annotated[bool, typer.Option("--check", help="Play the story thr
     from gateway.cli.demo import inbox, story
     from gateway.cli.demo.stage import WentOtherwise, stage_up
 
-    for number in (signal.SIGINT, signal.SIGTERM):
+    # SIGHUP too: the server takes a closed terminal for a reload, and would be left running.
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, signal.default_int_handler)
     story.introduce()
     try:

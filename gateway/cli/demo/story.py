@@ -1,6 +1,7 @@
 """The story that the demo tells. A line marked ok is printed only once it has been seen to be true."""
 
 import shlex
+import sys
 import textwrap
 
 import typer
@@ -129,5 +130,7 @@ def hand_over(stage: Stage, inbox_url: str) -> None:
     stage.ask(cast.propose_reply(stage), "alice")
     _scene("Your turn: a new request waits for Alice. Read it, follow its link, answer it, or forge an answer.")
     typer.echo(f"\n  Inbox      {typer.style(inbox_url, fg='cyan', bold=True)}")
-    typer.echo(f"  Commands   signoff --config {shlex.quote(str(stage.config))} requests list")
+    signoff = shlex.join([sys.argv[0], "--config", str(stage.config)])  # After `make demo` it is not on the PATH.
+    typer.echo(f"  Commands   {signoff} requests list")
+    typer.echo(f"  Console    {signoff} console")
     typer.echo("\nCtrl-C stops it.")
