@@ -1,6 +1,8 @@
 """The [server] table."""
 
+import contextlib
 import ipaddress
+import re
 from typing import Annotated
 from urllib.parse import urlsplit
 
@@ -8,23 +10,39 @@ from pydantic import AfterValidator, Field, PlainValidator, ValidationInfo
 
 from gateway.config.values import Closed, Endpoint, HostPort, Secret, WebUrl, beside_config
 
+# Under one of these, a path that the proxy has stripped could not be told from one that it has kept.
+_OWN_PATHS = ("/a", "/p", "/v1", "/mcp", "/console", "/docs", "/healthz")
+
 
 def _database(url: str, info: ValidationInfo) -> str:
     if url.startswith("sqlite:///") and url.removeprefix("sqlite:///") not in ("", ":memory:"):
         return f"sqlite:///{beside_config(url.removeprefix('sqlite:///'), info)}"
-    if url.startswith(("postgresql://", "postgres://")) and urlsplit(url).port != 0:
-        return "postgresql+psycopg://" + url.partition("://")[2]
+    with contextlib.suppress(ValueError):  # Its text quotes what it took for a port, which can be a password.
+        if url.startswith(("postgresql://", "postgres://")) and urlsplit(url).port != 0:
+            return "postgresql+psycopg://" + url.partition("://")[2]
     raise ValueError('must be "sqlite:///FILE" or "postgresql://HOST/NAME"')
 
 
 def _base_url(url: str) -> str:
-    if urlsplit(url).query or urlsplit(url).fragment:
+    if "?" in url or "#" in url:
         raise ValueError("must not have a query or a fragment")
+    path = urlsplit(url).path.rstrip("/")
+    if not re.fullmatch(r"(/[\w~-][\w.~-]*)*", path, re.ASCII):
+        raise ValueError('must have a path of ASCII letters, digits and - . _ ~ alone, such as "/signoff"')
+    if path in _OWN_PATHS:
+        raise ValueError(f'has the path {path}, which Signoff uses itself; choose another, such as "/signoff"')
     return url.rstrip("/")
 
 
+def from_this_machine(listener: Endpoint) -> Endpoint:
+    return listener._replace(host={"0.0.0.0": "127.0.0.1", "::": "::1"}.get(listener.host, listener.host))
+
+
 def _numeric(server: Endpoint) -> Endpoint:
-    ipaddress.ip_address(server.host)
+    try:
+        ipaddress.ip_address(server.host)
+    except ValueError:
+        raise ValueError('must be an IP address and a port, such as "127.0.0.1:53"') from None
     return server
 
 
@@ -47,3 +65,9 @@ class Server(Closed):
     trusted_proxies: list[Annotated[str, PlainValidator(_network)]] = []  # Whose X-Forwarded-For is believed.
     metrics: HostPort | None = None
     dns: list[Annotated[HostPort, AfterValidator(_numeric)]] = []
+
+    @property
+    def url(self) -> str:
+        """The public one, or else where a client on this machine reaches `http`."""
+        host, port = from_this_machine(self.http)
+        return self.public_url or f"http://{f'[{host}]' if ':' in host else host}:{port}"

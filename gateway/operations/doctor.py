@@ -12,6 +12,7 @@ import sqlalchemy as sa
 
 from gateway.config import loading
 from gateway.config.root import Config
+from gateway.config.server import from_this_machine
 from gateway.config.values import ConfigError, Endpoint
 from gateway.config.workflows import Model
 from gateway.connections import probing
@@ -85,9 +86,8 @@ async def _database(store: Store) -> Diagnosis:
 
 
 async def _greeting(at: Endpoint) -> bytes:
-    host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(at.host, at.host)
     async with asyncio.timeout(WAIT_SECONDS):
-        reader, writer = await asyncio.open_connection(host, at.port)
+        reader, writer = await asyncio.open_connection(*from_this_machine(at))
         with contextlib.closing(writer):
             return await reader.read(200)
 

@@ -5,7 +5,6 @@ import secrets
 import sqlalchemy as sa
 
 from gateway.approvals.lifecycle import SYSTEM
-from gateway.config.root import Config
 from gateway.keyring import digest
 from gateway.passkeys import credentials
 from gateway.store.console_tables import console_tokens
@@ -45,15 +44,9 @@ def holder(tx: Transaction, kind: str, token: str) -> Operator | None:
     return operator if tx.keyring.verifies("console", facts, row.signature) and not has_lost_passkey else None
 
 
-def base_url(config: Config) -> str:
-    host, port = config.server.http
-    host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
-    return config.server.public_url or f"http://{f'[{host}]' if ':' in host else host}:{port}"
-
-
 def new_link(tx: Transaction, operator: Operator, actor: str) -> str:
     tx.audit("console.link-made", actor, tenant=operator.tenant, person=operator.name)
-    return f"{base_url(tx.config)}/console/sign-in/{_issue(tx, LINK, operator)}"
+    return f"{tx.config.server.url}/console/sign-in/{_issue(tx, LINK, operator)}"
 
 
 def spend_link(tx: Transaction, token: str) -> str | None:
