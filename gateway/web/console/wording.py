@@ -51,6 +51,29 @@ MAIL_RULES = {
     "forward": "It was a forward",
 }
 
+# Why an answer changed nothing, or was unclear. Other reasons are audited in words.
+CAUSES = {
+    "spent": "They had already answered.",
+    "replaced": "A newer version had replaced the one that they answered.",
+    "void": "The code had been withdrawn.",
+    "expired": "It came after the deadline.",
+    "ended": "The request was already settled.",
+    "too-late": "Execution had already started.",
+    "not-eligible": "They no longer hold a role that may approve it.",
+    "maker": "They made the request, so someone else must approve it.",
+    "weak-proof": "It needs a stronger proof.",
+    "page-only": "The mail could not show all of it, so only the page approves.",
+    "edit-refused": "The edit could not be accepted.",
+    "empty": "It had no words of their own.",
+    "question": "It was a question.",
+    "acknowledgement": "It acknowledged the mail, and gave no decision.",
+    "extra-text": "It had more text than an approval may have.",
+    "signature": "It ended in a signature that is not known yet.",
+    "parts-differ": "Its plain and HTML parts said different things.",
+    "edit-empty": "It asked for an edit, and gave no new text.",
+    "not-understood": "Its words were no decision that Signoff knows.",
+}
+
 _EVENTS = {
     "request.proposed": ("Proposed", "plain"),
     "proposal.duplicate": ("Proposed again, and blocked as a duplicate", "plain"),
@@ -100,6 +123,8 @@ def details(event: dict[str, Any]) -> list[str]:
     if event["event"] == "grant.issued":
         untold = untold | {"person"} | ({"seat"} if data["seat"] == data["person"] else set())
     told = {name: value for name, value in data.items() if name not in untold and value not in (None, "", [])}
+    if event["event"].startswith("answer.") and told.get("cause") in CAUSES:
+        told["cause"] = CAUSES[told["cause"]].removesuffix(".")
     return [f"{name.replace('_', ' ')}: {_spelled(value)}" for name, value in told.items()]
 
 

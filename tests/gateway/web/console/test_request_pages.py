@@ -118,6 +118,7 @@ def test_refused_mail_has_its_reason_and_is_paged(desk):
     desk.call(desk.gateway.refusals.flush)
     text = console.get("/refused").text
     assert "the body was changed after signing" in text and pending.id in text and "A reply was unclear" in text
+    assert "It was a question." in text
     assert "It had no code that Signoff issued refused3" in text
 
     said = {"tenant": "default", "person": "alice", "step": "sender"}
