@@ -42,7 +42,7 @@ def restore(
     settings = common.load_config(config)
     settings.server.secret.read()
     if aside := backups.restore(settings, file):
-        say(f"the database that was replaced is now {aside}")
+        say(f"the database that was replaced is now in {aside}")
     say(f"restored from {file}")  # Already: what follows fails if the backup needs an earlier secret.
     with common.open_store(config) as store, store.writing() as tx:
         tx.audit("restored", common.actor())

@@ -98,7 +98,8 @@ def _require_whole(backup: Path) -> None:
 
 def _set_aside(database: Path) -> Path | None:
     """It may be damaged, and still be all that knows what happened after the backup."""
-    if not database.exists():
+    files = [file for suffix in ("", "-wal", "-shm") if (file := Path(f"{database}{suffix}")).exists()]
+    if not files:
         return None
     try:
         with contextlib.closing(sqlite_file.open_existing(database)) as connection:
@@ -108,14 +109,14 @@ def _set_aside(database: Path) -> Path | None:
         if error.sqlite_errorcode == sqlite3.SQLITE_BUSY:
             raise Conflict("restore", f"{database} is in use; stop the server first") from None
     aside = Path(tempfile.mkdtemp(prefix=time.strftime("replaced-%Y%m%d-%H%M%S-"), dir=database.parent))
-    for suffix in ("", "-wal", "-shm"):
-        with contextlib.suppress(FileNotFoundError):
-            Path(f"{database}{suffix}").rename(aside / f"{database.name}{suffix}")
-    return aside / database.name
+    for file in files:
+        with contextlib.suppress(FileNotFoundError):  # Closing it above has folded the log in.
+            file.rename(aside / file.name)
+    return aside
 
 
 def restore(config: Config, backup: Path) -> Path | None:
-    """Gives the place of the SQLite database that was replaced, if there was one."""
+    """Gives the folder with the SQLite database that was replaced, if there was one."""
     _require_whole(backup)
     database = sqlite_path(config.server.database)
     with _scratch_file(database.resolve().parent if database else Path(tempfile.gettempdir())) as file:

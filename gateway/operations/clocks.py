@@ -16,6 +16,7 @@ from gateway.operations.diagnoses import Diagnosis
 
 MOST_DRIFT_SECONDS = 5  # Half a lease: with more, one machine could take another's send for dead.
 _WAIT_SECONDS = 10
+_DATABASE = "the database"
 _DATABASE_TIME = sa.text("SELECT extract(epoch FROM clock_timestamp())")
 
 
@@ -30,7 +31,7 @@ async def _drifts(gateway: Gateway, url: str | None) -> dict[str, float]:
     if (host := gateway.store.engine.url.host) and not is_loopback(host):
         with contextlib.suppress(sa.exc.DBAPIError):
             asked_at, theirs = time.time(), await gateway.store.read(lambda tx: tx.execute(_DATABASE_TIME).scalar_one())
-            found["the database"] = _ahead_of(float(theirs), asked_at)
+            found[_DATABASE] = _ahead_of(float(theirs), asked_at)
     if url is None and server.public_url and not is_loopback(urlsplit(server.public_url).hostname):
         url = f"{server.public_url}/healthz"
     if url:
@@ -57,6 +58,10 @@ async def diagnose(gateway: Gateway, url: str | None) -> Diagnosis:
             return Diagnosis(
                 "clock", "failed", f"{abs(seconds):.0f} s {'ahead of' if seconds > 0 else 'behind'} {source}", mend
             )
+    if url and set(drifts) <= {_DATABASE}:
+        return Diagnosis(
+            "clock", "warning", f"not checked: {url} gave no Date", "Give --clock-url a whole URL that answers."
+        )
     if drifts:
         return Diagnosis("clock", "ok", f"agrees with {' and '.join(drifts)}")
     if await asyncio.to_thread(_is_kept_by_ntp):

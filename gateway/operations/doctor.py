@@ -53,7 +53,7 @@ def _connections(gateway: Gateway, roles: Collection[Role]) -> Iterator[Awaitabl
     if "inbound" in roles and config.approvals.read and config.approvals.read.listen:
         yield _listener(config.approvals.read.listen)
     if config.server.public_url:
-        yield _public_url(gateway, config.server.public_url)
+        yield _public_url(gateway, config.server.public_url, "web" in roles)
     urls = {f"actions.{name}.state.url": action.state.url for name, action in config.actions.items() if action.state}
     if "sender" in roles:
         urls |= {f"actions.{name}.url": action.url for name, action in config.actions.items() if action.url}
@@ -106,18 +106,29 @@ async def _listener(at: Endpoint) -> Diagnosis:
     return Diagnosis(key, "failed", f"something else than SMTP answers on port {at.port}", "Choose another port.")
 
 
-async def _public_url(gateway: Gateway, url: str) -> Diagnosis:
-    key, (host, port) = "server.public_url", gateway.config.server.http
+async def _is_closed(at: Endpoint) -> bool:
+    try:
+        async with asyncio.timeout(WAIT_SECONDS):
+            (await asyncio.open_connection(*from_this_machine(at)))[1].close()
+    except OSError as error:
+        return isinstance(error, ConnectionRefusedError)
+    return False
+
+
+async def _public_url(gateway: Gateway, url: str, is_served_here: bool) -> Diagnosis:
+    key, http = "server.public_url", gateway.config.server.http
     try:
         answer = await gateway.http.get(f"{url}/healthz", timeout=WAIT_SECONDS)
     except httpx.HTTPError as error:
-        cause = _cause(error)
+        cause, leads_here = _cause(error), (urlsplit(url).hostname, urlsplit(url).port) == from_this_machine(http)
     else:
         with contextlib.suppress(ValueError):
             if answer.status_code == 200 and answer.json() == {"status": "ok"}:
                 return Diagnosis(key, "ok", f"Signoff answers at {url}")
-        cause = f"it answers {answer.status_code}, and not as Signoff does"
-    mend = f"With `signoff serve` running, have the proxy pass {url}/ to {host}:{port}, under a valid certificate."
+        cause, leads_here = f"it answers {answer.status_code}, and not as Signoff does", answer.status_code == 502
+    if leads_here and is_served_here and await _is_closed(http):
+        return Diagnosis(key, "warning", "not checked: Signoff is not running", "Start `signoff serve`, and try again.")
+    mend = f"With Signoff running, have the proxy pass {url}/ to {http.host}:{http.port}, under a valid certificate."
     return Diagnosis(key, "failed", f"{url}/healthz: {cause}", mend)
 
 

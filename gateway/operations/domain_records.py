@@ -67,7 +67,7 @@ async def _spf(texts: _Texts, domain: str, provider: _Provider | None) -> Diagno
     sender = f"include:{provider.spf}" if provider else "ip4:ADDRESS-OF-YOUR-MAIL-SERVER"
     records = await texts(domain, _SPF)
     if not records:
-        return Diagnosis("SPF", "failed", f"{domain} has no record", f'Add TXT {domain} "v=spf1 {sender} ~all".')
+        return Diagnosis("SPF", "warning", f"{domain} has no record", f'Add TXT {domain} "v=spf1 {sender} ~all".')
     if len(records) > 1:
         return Diagnosis("SPF", "failed", f"{domain} has {len(records)} records, which is an error", "Merge them.")
     if {"all", "+all"} & set(records[0].lower().split()):
@@ -117,4 +117,4 @@ async def _dmarc(texts: _Texts, domain: str) -> Diagnosis:
             return Diagnosis("DMARC", "ok", f"{name}: {records[0]}")
         detail = f"{name} lets mail that only claims to be from Signoff reach approvers: {records[0]}"
         return Diagnosis("DMARC", "warning", detail, f"Once SPF and DKIM pass, set {tag}=reject.")
-    return Diagnosis("DMARC", "failed", f"{domain} has no record", f'Add TXT _dmarc.{domain} "v=DMARC1; p=reject".')
+    return Diagnosis("DMARC", "warning", f"{domain} has no record", f'Add TXT _dmarc.{domain} "v=DMARC1; p=reject".')

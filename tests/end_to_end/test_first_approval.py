@@ -69,11 +69,19 @@ def test_doctor_names_each_fault_and_calls_no_webhook(live):
         threading.Thread(target=site.handle_request, daemon=True).start()
         live.config["actions"]["refund"]["url"] = f"http://127.0.0.1:{shop.getsockname()[1]}/refund"
         live.config["mailboxes"]["payroll"]["send"] = {"smtp": f"smtp://127.0.0.1:{free_port()}"}
+        live.config["server"]["public_url"] = f"http://127.0.0.1:{free_port()}"
         del live.env["WEBHOOK_SECRET"]
         found = checks(live, "--clock-url", f"http://127.0.0.1:{site.server_port}")
         with shop.accept()[0] as connection, contextlib.suppress(ConnectionResetError):
             assert connection.recv(1) == b""
     failed = {check for check, status in found.items() if status == "failed"}
-    assert failed == {"secrets", "mailboxes.payroll.send", "server.public_url", "clock", "SPF", "DMARC"}
+    assert failed == {"secrets", "mailboxes.payroll.send", "server.public_url", "clock"}
     assert (found["actions.refund.url"], found["approvals.read.listen"]) == ("ok", "warning")
     assert not live.notices.mails + live.world.mails
+
+
+def test_doctor_passes_a_sound_config_before_the_first_start(live):
+    del live.config["actions"]["refund"]
+    found = live.cli("doctor", "--json", "--clock-url", "no-url")
+    details = {each["check"]: each["detail"] for each in found["checks"] if each["status"] == "warning"}
+    assert found["healthy"] and "not running" in details["server.public_url"] and "no-url" in details["clock"]

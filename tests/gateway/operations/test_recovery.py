@@ -133,6 +133,14 @@ def test_a_backup_is_private_and_neither_replaces_a_file_nor_changes_the_databas
     assert desk.state(request) == "pending"
 
 
+def test_the_log_of_a_database_that_is_gone_is_set_aside_too(desk):
+    backups.back_up(desk.start().store, file := desk.folder / "backup.db", ME)
+    desk.config["server"]["database"] = "sqlite:///gone.db"
+    (desk.folder / "gone.db-wal").write_text("the newest commits")
+    aside = backups.restore(parse(desk.config, desk.folder), file)
+    assert (aside / "gone.db-wal").read_text() == "the newest commits"
+
+
 def test_only_a_whole_backup_is_restored(desk):
     backups.back_up(desk.start().store, file := desk.folder / "backup.db", ME)
     (desk.folder / "cut").write_bytes(file.read_bytes()[:20000])
