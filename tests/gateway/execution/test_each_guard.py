@@ -2,7 +2,7 @@
 
 import pytest
 
-from gateway.approvals import decisions, grants, intake, lifecycle
+from gateway.approvals import decisions, grants, intake, lifecycle, proposals
 from gateway.execution import claiming
 from gateway.rollout import pauses
 from gateway.store import tables
@@ -150,3 +150,10 @@ def test_one_who_has_moved_to_another_tenant_decides_nothing(desk, word):
     desk.reload()
     assert desk.write(decisions.decide, grant.id, decisions.Answer(word, "reply")).outcome == "not-eligible"
     assert desk.state(request) == "pending"
+
+
+def test_a_revision_that_nobody_is_asked_about_voids_the_grants_too(desk):
+    request = approved(desk)
+    new = (request.payload | {"body": "Another text."}, {})
+    desk.write(lambda tx: proposals.revise(tx, lifecycle.find(tx, request.id), new, "agent:helpdesk", fault="away"))
+    assert (desk.state(request), [grant.state for grant in desk.rows(tables.grants)]) == ("manual", ["void"])
