@@ -20,6 +20,7 @@ SECTIONS = {
         "mcp": "Connect a desktop MCP client to a running gateway.",
         "workflows": "See what workflows made of mail, and retry.",
         "enrol": "Prove that a person's replies will verify.",
+        "signatures": "Show, add or forget a person's known signatures.",
         "passkey": "Invite people to add a passkey; list and remove them.",
     },
     "Day to day": {
