@@ -110,6 +110,13 @@ class Original:
             return html
         return f"{html[:start]}{first}<br>{last}" if _bare(html[start:]) == self.bare else html
 
+    def shortened_plain(self, plain: str) -> str:
+        """The same for a plain part that quotes every line of this notice as it stands, under ">"."""
+        quoted = self.plain.strip().replace("\n", "\n> ")
+        for copy in (quoted, quoted.replace("\n> \n", "\n>\n")):
+            plain = plain.replace(f"> {copy}\n", "> {}\n> {}\n".format(*self._first_and_last), 1)
+        return plain
+
     @cached_property
     def _first_and_last(self) -> tuple[str, str]:
         return self.plain.strip().partition("\n")[0], self.plain.strip().rpartition("\n")[2]
@@ -139,7 +146,7 @@ def added_to(quote: Sequence[str], originals: Sequence[Original]) -> list[str]:
         return []
     # Or the quote was made from the HTML part, with each link in angle brackets; or `shortened` has cut it down.
     unspaced = _unspaced(_ANGLED_LINK.sub("", whole)).lstrip("\ufeff")
-    if not unspaced or any(unspaced in (original.ends, original.bare) for original in originals):
+    if not unspaced or any(unspaced == original.ends or unspaced == original.bare for original in originals):
         return []
     spelled = letters(whole).split("\n")
     nearest = [line for line, written in zip(quote, spelled, strict=False) if written]

@@ -82,7 +82,10 @@ def _read(mail: Screened, context: Context) -> Reading:
 
 def _texts(contents: parts.Contents, context: Context) -> list[tuple[str, bool]]:
     """Each way in which the mail shows itself, and whether its lines may have been wrapped."""
-    texts = [(_less_armour(contents.plain), True)] if contents.plain.strip() else []
+    plain = _less_armour(contents.plain)
+    for original in context.originals or ():
+        plain = original.shortened_plain(plain)
+    texts = [(plain, True)] if contents.plain.strip() else []
     if source := contents.html:
         for original in context.originals or ():
             source = original.shortened(source)

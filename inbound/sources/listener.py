@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import re
 import ssl
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
@@ -19,6 +20,7 @@ LONGEST_SECONDS = 600  # For one connection, so that a trickle cannot keep its p
 # Mail past the usual size shares one allowance of memory, which thus never holds up an ordinary reply.
 USUAL_BYTES, SHARED_BYTES = 2**19, 2 * MAX_MESSAGE_BYTES
 _END = b"\r\n.\r\n"
+_PLAIN_PATH = re.compile(r"<([\w+=-]+(?:\.[\w+=-]+)*@[\w-]+(?:\.[\w-]+)*)>(?: ([A-Za-z].*))?", re.ASCII)
 # One text for every refusal, so that a sender cannot tell a live code from a dead one.
 REFUSED = "550 5.7.1 This mail was not accepted as an answer"
 TRY_LATER = "451 4.3.0 Temporary failure, try again later"
@@ -97,6 +99,11 @@ class _Connection(SMTP):
 
     def _reset_timeout(self, duration: float | None = None) -> None:
         super()._reset_timeout(min(IDLE_SECONDS, self._ends_at - self.loop.time()))
+
+    def _getaddr(self, arg: str) -> tuple[str | None, str | None]:
+        """aiosmtpd's own runs the whole of RFC 5322's grammar, which a plain address does not need."""
+        plain = _PLAIN_PATH.fullmatch(arg)
+        return (plain[1], plain[2] or "") if plain else super()._getaddr(arg)
 
     def _timeout_cb(self) -> None:
         """aiosmtpd's own closes gently, which waits for ever on a client that does not read."""
