@@ -17,7 +17,7 @@ from benchmarks.rig import CONNECTIONS, Client, Rig, running
 from benchmarks.wire import Smtp
 from tests.support.live import free_port
 
-ROUNDS, REPLIES, CYCLES = 5, 1000, 2000
+ROUNDS, REPLIES, CYCLES = 7, 1000, 2000
 
 
 async def accepted_a_second(port: int, mails: list[bytes]) -> float:

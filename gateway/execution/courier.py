@@ -10,7 +10,6 @@ from gateway.config.values import ConfigError
 from gateway.connections.targets import WEBHOOK_SECONDS, webhook_key
 from gateway.core import Gateway
 from gateway.execution.pump import LEASE_SECONDS, Pump, backoff
-from gateway.keyring import canonical
 from gateway.store import tables
 from gateway.store.records import Grant, Notice
 from gateway.store.transaction import Transaction
@@ -49,13 +48,13 @@ class Courier:
             self._leased.discard(notice_id)
 
     async def _take(self, notice: Notice, fingerprint: bytes | None = None) -> bool:
-        if taken := await self._store.write(_lease, notice.id, fingerprint):
+        if taken := await self._store.jot(_lease, notice.id, fingerprint):
             self._leased.add(notice.id)
         return taken
 
     async def _settle(self, notice: Notice, result: Result) -> None:
         self._leased.discard(notice.id)
-        await self._store.write(_settle, notice.id, result)
+        await self._store.jot(_settle, notice.id, result)
 
     async def _mail(self, notice: Notice) -> None:
         mail = await self._store.read(_written, notice)
@@ -92,7 +91,7 @@ def _written(tx: Transaction, notice: Notice) -> _Mail | NotDone | None:
     except Exception:
         log.exception("a notice could not be written", extra={"request_id": notice.request_id})
         return NotDone("the mail could not be written", temporary=False)
-    text = canonical({"plain": sent.plain, "html": sent.html}).encode()
+    text = f"{sent.plain}\0{sent.html}".encode()  # A notice shows a NUL as text, so neither part holds one.
     return _Mail(letter.reader.address, sent.raw, tx.keyring.seal(zlib.compress(text, 1)) if letter.offer else None)
 
 

@@ -17,9 +17,10 @@ log = logging.getLogger(__name__)
 
 LEASE_SECONDS = 10
 PER_LANE = 8
-_WIDTHS = {notify.RECEIPTS: 2}  # In a rush they give way to the mails that someone is waiting for.
+# In a rush, receipts give way to the answers and mails that someone is waiting for.
+_WIDTHS, _GIVE_WAY_SECONDS = {notify.RECEIPTS: 2}, 0.25
 _BATCH = 64
-_BACKED_UP_SECONDS = 0.03  # Looking past a backlog reads all of it, so that is not done at every ring.
+_BACKED_UP_SECONDS = 0.05  # Looking past a backlog reads all of it, so that is not done at every ring.
 
 
 def backoff(tries: int) -> float:
@@ -92,6 +93,8 @@ class Pump:
         waiting = self._waiting[lane]
         while waiting and not self._gateway.stopping.is_set():
             row_id = waiting.popleft()
+            if lane == notify.RECEIPTS and self._gateway.store.in_a_rush:
+                await asyncio.sleep(_GIVE_WAY_SECONDS)
             try:
                 await self._work(row_id)
             except Exception:

@@ -38,7 +38,7 @@ class Sender:
         if request.state == State.UNKNOWN:
             claim = await self._clear_up(request, await self._store.read(lifecycle.current, request))
         else:
-            claim = await self._store.write(claiming.claim, request_id, await self._state_of(request))
+            claim = await self._store.jot(claiming.claim, request_id, await self._state_of(request))
         if claim:
             self._leased.add(request_id)
             try:
@@ -88,7 +88,7 @@ class Sender:
         self._leased.discard(claim.order.request_id)
         for _ in range(_SETTLE_TRIES):
             try:
-                await self._store.write(settle)
+                await self._store.jot(settle)
                 return
             except sa.exc.OperationalError:
                 log.exception("a result cannot be stored yet", extra={"request_id": claim.order.request_id})

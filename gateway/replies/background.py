@@ -1,6 +1,5 @@
 """What the gateway knows that bears on reading one grant's replies."""
 
-import json
 import zlib
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -31,8 +30,8 @@ class Background:
     notices: list[bytes]  # Compressed, the newest first.
 
     def context(self, covers: Collection[str]) -> Context:
-        sent = (json.loads(zlib.decompress(notice)) for notice in self.notices)
-        return Context((self.person.name,), self.signatures, [Original(n["plain"], n["html"]) for n in sent], covers)
+        sent = [Original(*zlib.decompress(notice).decode().split("\0", 1)) for notice in self.notices]
+        return Context((self.person.name,), self.signatures, sent, covers)
 
 
 def by_code(tx: Transaction, code: str) -> Background | None:

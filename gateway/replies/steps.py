@@ -39,6 +39,10 @@ class Arrival:
     authentication: Authentication = field(init=False)
     reading: Reading = field(init=False)
 
+    @property
+    def is_small(self) -> bool:
+        return len(self.raw) < _SMALL_BYTES
+
     async def work(self, function: Callable[[], T], more_bytes: int = 0) -> T:
         return function() if len(self.raw) + more_bytes < _SMALL_BYTES else await asyncio.to_thread(function)
 

@@ -12,6 +12,10 @@ import sqlalchemy as sa
 AS_IT_LIES = "mode=ro&immutable=1"  # Without locks, and without any log beside it.
 BACKUP_MARK = 0x534F_4642
 """The application_id of a backup that has not been opened as the database yet."""
+_PRAGMAS = (
+    *("journal_mode = WAL", "synchronous = FULL", "foreign_keys = ON", "secure_delete = ON"),
+    "temp_store = MEMORY",  # Or savepoints would spill into a temporary file.
+)
 
 
 def open_existing(file: Path, query: str = "mode=rw", timeout: float = 0) -> sqlite3.Connection:
@@ -71,7 +75,7 @@ class SqliteFile:
             if is_backup(self._file):
                 self._adopt_backup()
             connection = open_existing(self._file, timeout=self._timeout)
-            for pragma in ("journal_mode = WAL", "synchronous = FULL", "foreign_keys = ON", "secure_delete = ON"):
+            for pragma in _PRAGMAS:
                 connection.execute(f"PRAGMA {pragma}")
         return connection
 

@@ -12,7 +12,6 @@ import sqlalchemy as sa
 from sqlalchemy.sql.compiler import SQLCompiler
 
 Row = Any  # A named tuple of the selected columns.
-_Convert = Callable[[Any], Any] | None
 _Values = Mapping[str, Any]
 
 
@@ -20,8 +19,9 @@ _Values = Mapping[str, Any]
 class _Compiled:
     sql: str
     constants: dict[str, Any]
-    parameters: list[tuple[str, _Convert]]
-    positional: bool
+    converters: list[tuple[str, Callable[[Any], Any]]]
+    order: list[str]  # Of the parameters, for a driver that takes them by position.
+    selects: bool
     row: Callable[..., Row]
     columns: list[tuple[int, Callable[[Any], Any]]]
 
@@ -52,12 +52,12 @@ class Statement:
         if (compiled := self._compiled.get(shape := (dialect.name, *values))) is None:
             compiled = self._compiled[shape] = self._compile(dialect, list(values))
         given = {**compiled.constants, **values}
-        bound = {name: convert(given[name]) if convert else given[name] for name, convert in compiled.parameters}
+        for name, convert in compiled.converters:
+            given[name] = convert(given[name])
         driver: Any = connection.connection.driver_connection
         try:
-            ordered = [bound[name] for name, _ in compiled.parameters] if compiled.positional else bound
-            cursor = driver.execute(compiled.sql, ordered)
-            return compiled, cursor.fetchall() if cursor.description else [], cursor.rowcount
+            cursor = driver.execute(compiled.sql, [given[name] for name in compiled.order] if compiled.order else given)
+            return compiled, cursor.fetchall() if compiled.selects else [], cursor.rowcount
         except dialect.loaded_dbapi.Error as error:
             if dialect.is_disconnect(error, driver, None):
                 connection.invalidate()
@@ -67,17 +67,16 @@ class Statement:
         compiled = self._statement.compile(dialect=dialect, column_keys=names)
         assert isinstance(compiled, SQLCompiler)
         binds = {name: bind for bind, name in compiled.bind_names.items()}
+        binders = {name: bind.type.dialect_impl(dialect).bind_processor(dialect) for name, bind in binds.items()}
         columns = getattr(self._statement, "selected_columns", {})
         types = [None if isinstance(column.type, sa.Float) else column.type for column in columns]  # Floats come right.
         converters = [kind and kind.dialect_impl(dialect).result_processor(dialect, None) for kind in types]
         return _Compiled(
             sql=compiled.string,
             constants={name: bind.value for name, bind in binds.items() if not bind.required},
-            parameters=[
-                (name, binds[name].type.dialect_impl(dialect).bind_processor(dialect))
-                for name in compiled.positiontup or binds
-            ],
-            positional=dialect.positional,
+            converters=[(name, convert) for name, convert in binders.items() if convert],
+            order=compiled.positiontup or [],
+            selects=bool(columns),
             row=namedtuple("Row", list(columns.keys()), rename=True)._make,  # type: ignore[attr-defined]
             columns=[(index, convert) for index, convert in enumerate(converters) if convert],
         )

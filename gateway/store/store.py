@@ -6,8 +6,7 @@ import functools
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
-from typing import Any, Concatenate, ParamSpec, TypeVar
+from typing import Concatenate, ParamSpec, TypeVar
 
 import sqlalchemy as sa
 
@@ -16,26 +15,13 @@ from gateway.keyring import Keyring
 from gateway.store.audit import Event
 from gateway.store.bell import Bell
 from gateway.store.engine import begin_writing, connect
+from gateway.store.group_commit import GroupCommit
 from gateway.store.migrate import migrate
-from gateway.store.statements import Statement
 from gateway.store.transaction import Transaction, flush
 
 P = ParamSpec("P")
 T = TypeVar("T")
 Clock = Callable[[], float]
-
-_MOST_PER_COMMIT = 64
-_SAVEPOINT, _ROLLBACK, _RELEASE = (
-    Statement(sa.text(f"{verb}SAVEPOINT job")) for verb in ("", "ROLLBACK TO ", "RELEASE ")
-)
-
-
-@dataclass
-class _Job:
-    work: Callable[[Transaction], Any]
-    done: asyncio.Future[Any]
-    result: Any = None
-    error: Exception | None = None
 
 
 class Store:
@@ -45,9 +31,8 @@ class Store:
         self.use(config)
         self.engine = connect(config.server.database)
         migrate(self.engine)
-        self._queue: list[_Job] = []
-        self._committer: asyncio.Task[None] | None = None
-        self._writer = ThreadPoolExecutor(1, "store-writer")
+        self._is_sqlite = self.engine.dialect.name == "sqlite"
+        self._commits = GroupCommit(self.engine, self._transaction, self._announce)
         self._readers = ThreadPoolExecutor(4, "store-reader")
 
     def use(self, config: Config) -> None:
@@ -56,9 +41,13 @@ class Store:
         self.keyring: Callable[[], Keyring] = functools.cache(lambda: Keyring.of(config.server))
 
     def close(self) -> None:
-        self._writer.shutdown()
+        self._commits.close()
         self._readers.shutdown()
         self.engine.dispose()
+
+    @property
+    def in_a_rush(self) -> bool:
+        return self._commits.in_a_rush
 
     def _transaction(self, connection: sa.Connection) -> Transaction:
         return Transaction(connection, self.config, self.keyring, float(self.clock()))
@@ -85,54 +74,21 @@ class Store:
 
     async def glance(self, work: Callable[Concatenate[Transaction, P], T], /, *args: P.args, **kwargs: P.kwargs) -> T:
         """`read` for a few small rows by key. On SQLite that waits for nobody, and costs less than a thread."""
-        if self.engine.dialect.name != "sqlite":
+        if not self._is_sqlite:
             return await self.read(work, *args, **kwargs)
         with self.reading() as transaction:
             return work(transaction, *args, **kwargs)
 
     async def write(self, work: Callable[Concatenate[Transaction, P], T], /, *args: P.args, **kwargs: P.kwargs) -> T:
         """Return once the work is durable. If it raises, nothing of it is kept."""
-        job = _Job(lambda tx: work(tx, *args, **kwargs), asyncio.get_running_loop().create_future())
-        self._queue.append(job)
-        if self._committer is None or self._committer.done():
-            self._committer = asyncio.create_task(self._commit_queue())
-        result: T = await job.done
+        result: T = await self._commits.run(lambda tx: work(tx, *args, **kwargs), on_the_loop=False)
         return result
 
-    async def _commit_queue(self) -> None:
-        """Jobs that arrive during one commit share the next, and so one wait for the disk."""
-        while self._queue:
-            jobs, self._queue = self._queue[:_MOST_PER_COMMIT], self._queue[_MOST_PER_COMMIT:]
-            try:
-                self.bell.ring(await asyncio.get_running_loop().run_in_executor(self._writer, self._commit, jobs))
-            except Exception as error:
-                for job in jobs:
-                    job.error = error
-            for job in jobs:
-                if job.done.cancelled():
-                    continue
-                if job.error:
-                    job.done.set_exception(job.error)
-                else:
-                    job.done.set_result(job.result)
+    async def jot(self, work: Callable[Concatenate[Transaction, P], T], /, *args: P.args, **kwargs: P.kwargs) -> T:
+        """`write` for a few small rows by key. On SQLite only the waits, for the lock and the disk, take a thread."""
+        result: T = await self._commits.run(lambda tx: work(tx, *args, **kwargs), self._is_sqlite)
+        return result
 
-    def _commit(self, jobs: list[_Job]) -> set[str]:
-        kept = []
-        with self.engine.begin() as connection:
-            begin_writing(connection)
-            for job in jobs:
-                transaction = self._transaction(connection)
-                _SAVEPOINT.run(connection)
-                try:
-                    job.result = job.work(transaction)
-                except sa.exc.OperationalError:
-                    raise  # The database itself is in trouble, and may have dropped the whole transaction.
-                except Exception as error:
-                    job.error = error
-                    _ROLLBACK.run(connection)
-                else:
-                    kept.append(transaction)
-                _RELEASE.run(connection)
-            topics = flush(connection, kept)
-        self.committed([event for transaction in kept for event in transaction.events])
-        return topics
+    def _announce(self, transactions: list[Transaction]) -> None:
+        self.bell.ring({topic for transaction in transactions for topic in transaction.topics})
+        self.committed([event for transaction in transactions for event in transaction.events])

@@ -110,8 +110,8 @@ class Transaction:
         self.topics.add(topic)
 
 
-def flush(connection: sa.Connection, transactions: Sequence[Transaction]) -> set[str]:
-    """Write what the transactions of one commit have gathered; give the topics to wake."""
+def flush(connection: sa.Connection, transactions: Sequence[Transaction]) -> None:
+    """Write what the transactions of one commit have gathered."""
     if events := [event for transaction in transactions for event in transaction.events]:
         audit.append(connection, events, lambda: transactions[-1].keyring)
     counts: Counter[tuple[str, str, str, int]] = Counter()
@@ -119,4 +119,3 @@ def flush(connection: sa.Connection, transactions: Sequence[Transaction]) -> set
         counts.update(transaction.counts)
     for (tenant, action, name, day), count in counts.items():
         _ADD_TO_TALLY.run(connection, {"tenant": tenant, "action": action, "name": name, "day": day, "count": count})
-    return {topic for transaction in transactions for topic in transaction.topics}

@@ -284,7 +284,7 @@ def test_a_fault_outside_the_mail_means_try_again(desk, asked, monkeypatch, faul
     raw = desk.provider.answer(ask, "Approve")
     with monkeypatch.context() as patch:
         patch.setattr(
-            *((desk.provider, "text_records") if isinstance(fault, TemporaryFailure) else (desk.store, "write")),
+            *((desk.provider, "text_records") if isinstance(fault, TemporaryFailure) else (desk.store, "jot")),
             failing,
         )
         with pytest.raises(type(fault)):
