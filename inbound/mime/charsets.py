@@ -49,4 +49,5 @@ def codec_of(label: str) -> str:
 
 def decode(data: bytes, label: str) -> str:
     """Text that can be stored: UTF-7 can spell a lone surrogate, and any charset a NUL."""
-    return re.sub("[\0\ud800-\udfff]", "\ufffd", data.decode(codec_of(label), "replace")).removeprefix("\ufeff")
+    text = data.decode(codec := codec_of(label), "replace").replace("\0", "\ufffd").removeprefix("\ufeff")
+    return text if codec == "utf-8" else re.sub("[\ud800-\udfff]", "\ufffd", text)

@@ -111,10 +111,14 @@ class Original:
         return f"{html[:start]}{first}<br>{last}" if _bare(html[start:]) == self.bare else html
 
     def shortened_plain(self, plain: str) -> str:
-        """The same for a plain part that quotes every line of this notice as it stands, under ">"."""
-        quoted = self.plain.strip().replace("\n", "\n> ")
+        """The same for a plain part that ends in every line of this notice, under ">".
+
+        Nothing may follow: it could be taken for a piece of what was cut out.
+        """
+        quoted = "\n> " + self.plain.strip().replace("\n", "\n> ")
         for copy in (quoted, quoted.replace("\n> \n", "\n>\n")):
-            plain = plain.replace(f"> {copy}\n", "> {}\n> {}\n".format(*self._first_and_last), 1)
+            if (text := plain.rstrip()).endswith(copy):
+                return text.removesuffix(copy) + "\n> {}\n> {}\n".format(*self._first_and_last)
         return plain
 
     @cached_property

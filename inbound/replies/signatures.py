@@ -32,6 +32,10 @@ def _stock(entry: str) -> re.Pattern[str]:
 
 def less_stock(line: str) -> str:
     """The line less a stock signature at its end, where Samsung glues one to the last word."""
+    return _less_stock_of_short(line) if len(line) < _LONGEST_STOCK else _less_stock(line)
+
+
+def _less_stock(line: str) -> str:
     if _PICTURE.fullmatch(line):
         return ""
     if not _MAY_BE_STOCK.search(tidied(line[-2 * _LONGEST_STOCK :])):
@@ -42,6 +46,9 @@ def less_stock(line: str) -> str:
         found = (_stock(entry).search(text, start) for hint, entry in _STOCK if hint.search(text, start))
         text = text[: min((match.start() for match in found if match), default=len(text))].rstrip()
     return line if text == whole else text
+
+
+_less_stock_of_short = functools.lru_cache(1024)(_less_stock)  # The same few lines end most replies.
 
 
 def is_delimiter(line: str) -> bool:
