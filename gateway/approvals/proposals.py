@@ -108,7 +108,7 @@ def submit(tx: Transaction, proposal: Proposal) -> tuple[Request, bool]:
         return repeated, False
     _check_rate(tx, requester)
     if version.verdict != "run" and requester.max_open:
-        waiting = tx.execute(_WAITING, requester=requester.id).scalar_one()
+        waiting = waiting_for_people(tx, requester.id)
         if waiting >= requester.max_open:
             raise TooMany("max_open", f"{waiting} of this agent's requests are waiting for a person (max_open)")
 
@@ -172,6 +172,10 @@ def renew(tx: Transaction, request: Request, old: Version, why: str, **looked_up
 def deny(tx: Transaction, request: Request, why: str) -> None:
     lifecycle.move(tx, request, State.DENIED, lifecycle.SYSTEM, why)
     notify.tell_approvers(tx, request, "not-run")
+
+
+def waiting_for_people(tx: Transaction, requester_id: str) -> int:
+    return int(tx.execute(_WAITING, requester=requester_id).scalar_one())
 
 
 def _check_rate(tx: Transaction, requester: Requester) -> None:

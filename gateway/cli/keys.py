@@ -54,9 +54,7 @@ def create(
 
 
 def _print_client_block(server: "Server", key: str) -> None:
-    host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(server.http.host, server.http.host)
-    local = f"http://{f'[{host}]' if ':' in host else host}:{server.http.port}"
-    url = f"{server.public_url or local}/mcp"
+    url = f"{server.url}/mcp"
     # Desktop clients do not search the shell's PATH.
     command = shutil.which("signoff", path=sysconfig.get_path("scripts")) or shutil.which("signoff") or "signoff"
     entry = {"command": command, "args": ["mcp"], "env": {"SIGNOFF_URL": url, "SIGNOFF_KEY": key}}

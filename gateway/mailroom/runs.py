@@ -8,19 +8,14 @@ from gateway.approvals import lifecycle, notify, proposals
 from gateway.approvals.proposals import Proposal
 from gateway.policy.payloads import Payload
 from gateway.refusals import Conflict, Denied, NotFound, TooMany
-from gateway.store import tables
 from gateway.store.records import Request, State
 from gateway.store.transaction import Row, Transaction
 from gateway.store.workflow_tables import workflow_extractions, workflow_mail, workflow_runs
 from inbound.sources.interface import Entry
 
-_runs, _requests = workflow_runs.c, tables.requests.c
+_runs = workflow_runs.c
 _RECENT = sa.select(sa.func.count()).where(
     _runs.workflow == sa.bindparam("workflow"), _runs.created_at > sa.bindparam("since")
-)
-_WAITING = sa.select(sa.func.count()).where(
-    sa.or_(_requests.state == State.PENDING, _requests.state == State.MANUAL),
-    _requests.requester == sa.bindparam("requester"),
 )
 
 
@@ -52,7 +47,7 @@ def begin(tx: Transaction, run: Run, sealed_mail: bytes | None, is_trusted: bool
     per_minute, max_open = (most if is_trusted else -(-most // 2) for most in (workflow.per_minute, workflow.max_open))
     if tx.execute(_RECENT, workflow=run.workflow, since=tx.now - 60).scalar_one() >= per_minute:
         raise TooMany("per_minute", "the workflow has taken up as many mails as it may in a minute")
-    if tx.execute(_WAITING, requester=run.requester).scalar_one() >= max_open:
+    if proposals.waiting_for_people(tx, run.requester) >= max_open:
         raise TooMany("max_open", "too many of the workflow's requests are waiting for a person")
     tx.insert(workflow_runs, id=run.id, workflow=run.workflow, message_id=run.entry.id, created_at=tx.now)
     _keep(tx, workflow_mail, run, sealed_mail)

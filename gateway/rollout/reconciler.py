@@ -5,10 +5,8 @@ from collections.abc import Awaitable
 
 from gateway.config.values import ConfigError
 from gateway.core import Gateway
-from gateway.operations import rotation
 from gateway.rollout import demotion, sent_folders, stored_runs
 from gateway.store.store import Store
-from gateway.store.transaction import Transaction
 from inbound.sources.interface import MailboxUnavailable
 
 PATIENCE_SECONDS = 2
@@ -18,7 +16,7 @@ async def catch_up(gateway: Gateway, seconds: float | None = PATIENCE_SECONDS, w
     """One round, which goes on where the last one stopped. Gives what could not be checked."""
     store = gateway.store
     try:
-        await store.read(_require_own_secret)
+        store.keyring()  # Raises for a wrong secret too, under which every signature would fail.
     except ConfigError as error:
         return [f"nothing was reconciled just now: {error}"]
 
@@ -40,12 +38,6 @@ async def catch_up(gateway: Gateway, seconds: float | None = PATIENCE_SECONDS, w
     gaps = await asyncio.gather(attempt("the executions", records()), *folders)
     await demote_where_due(store)
     return [gap for gap in gaps if gap]
-
-
-def _require_own_secret(tx: Transaction) -> None:
-    """Under a wrong secret every signature fails, and every action would be paused."""
-    if not rotation.in_use(tx) <= set(rotation.fingerprints(tx.keyring)):
-        raise ConfigError("server.secret is not the one that the server uses")
 
 
 async def demote_where_due(store: Store) -> None:
