@@ -23,7 +23,7 @@ async def memory() -> None:
         await asyncio.sleep(3)
         print(f"idle: {rig.nodes[0].megabytes():.0f} MB")
         for step in range(1, STEPS + 1):
-            await cycles_a_second(rig, CYCLES // STEPS)
+            await cycles_a_second(rig, CYCLES // STEPS, "Your parcel left today.")
             print(f"after {step * CYCLES // STEPS} cycles: {rig.nodes[0].megabytes():.0f} MB", flush=True)
 
 

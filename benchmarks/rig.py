@@ -135,7 +135,7 @@ class Client:
         proposal = {"action": "send-reply", "payload": configs.mail_payload(body=body)}
         return re.findall(r'"id":"(\w+)"', (await self.http.call("POST", "/v1/requests", proposal)).decode())[0]
 
-    async def cycle(self, _: int = 0, rest: float = 0, body: str = BODY) -> tuple[float, float]:
+    async def cycle(self, rest: float = 0, body: str = BODY) -> tuple[float, float]:
         """Seconds from proposal to approval mail, and from the reply's first byte to the mail that it released."""
         proposed = time.perf_counter()
         ask, asked = await self.rig.mail("ask", request := await self.propose(body))

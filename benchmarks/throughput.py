@@ -13,7 +13,7 @@ from collections.abc import Iterator
 import psycopg
 
 from benchmarks import replies
-from benchmarks.rig import CONNECTIONS, Client, Rig, running
+from benchmarks.rig import BODY, CONNECTIONS, Rig, running
 from benchmarks.wire import Smtp
 from tests.support.live import free_port
 
@@ -80,10 +80,10 @@ def _postgres(server: str) -> Iterator[str]:
             connection.execute(f"DROP DATABASE {name} WITH (FORCE)")
 
 
-async def cycles_a_second(rig: Rig, count: int) -> float:
+async def cycles_a_second(rig: Rig, count: int, body: str = BODY) -> float:
     """Counted until the last receipt has left."""
     expected, started = rig.receipts + count, time.perf_counter()
-    await rig.together(count, Client.cycle)
+    await rig.together(count, lambda client, _: client.cycle(body=body))
     await rig.receipts_reach(expected)
     return count / (time.perf_counter() - started)
 

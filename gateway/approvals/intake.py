@@ -47,7 +47,7 @@ async def propose(
             proposal = replace(proposal, source=facts, shown_source=shown)
         case = Case(gateway.config, action, requester, payload, gateway.store.clock(), proposal.source)
         proposal = replace(proposal, scan=await scanning.beforehand(gateway.store, case))
-        return await gateway.store.write(_submit, proposal)
+        return await (gateway.store.write if files else gateway.store.jot)(_submit, proposal)
 
 
 def _submit(tx: Transaction, proposal: Proposal) -> tuple[RequestView, bool]:

@@ -1,5 +1,7 @@
 """Delivers the gateway's own mails and callbacks, at least once: a second copy does no harm, a lost one does."""
 
+import asyncio
+import functools
 import logging
 import zlib
 from datetime import UTC, datetime
@@ -10,10 +12,12 @@ from gateway.config.values import ConfigError
 from gateway.connections.targets import WEBHOOK_SECONDS, webhook_key
 from gateway.core import Gateway
 from gateway.execution.pump import LEASE_SECONDS, Pump, backoff
+from gateway.keyring import Keyring
 from gateway.store import tables
 from gateway.store.records import Grant, Notice
 from gateway.store.transaction import Transaction
 from outbound.notices.rendering import render
+from outbound.notices.summary import Letter
 from outbound.targets import webhook
 from outbound.targets.interface import Done, NotDone, Result
 
@@ -57,10 +61,14 @@ class Courier:
         await self._store.jot(_settle, notice.id, result)
 
     async def _mail(self, notice: Notice) -> None:
-        mail = await self._store.read(_written, notice)
-        if mail is None:
-            await self._store.write(_drop, notice.id)
-        elif isinstance(mail, NotDone):
+        store, has_draft = self._store, notice.topic == "draft"
+        letter = await (store.read if has_draft else store.glance)(letters.letter_of, notice)
+        if letter is None:
+            await store.write(_drop, notice.id)
+            return
+        write = functools.partial(_written, letter, store.keyring())
+        mail = write() if notice.kind == "receipt" and not has_draft else await asyncio.to_thread(write)
+        if isinstance(mail, NotDone):
             await self._settle(notice, mail)
         elif await self._take(notice, mail.fingerprint):
             await self._settle(notice, await self._gateway.targets.send_notice(mail.recipient, mail.raw))
@@ -83,16 +91,14 @@ class Courier:
             await self._settle(notice, result)
 
 
-def _written(tx: Transaction, notice: Notice) -> _Mail | NotDone | None:
-    if (letter := letters.letter_of(tx, notice)) is None:
-        return None
+def _written(letter: Letter, keyring: Keyring) -> _Mail | NotDone:
     try:
         sent = render(letter)
     except Exception:
-        log.exception("a notice could not be written", extra={"request_id": notice.request_id})
+        log.exception("a notice could not be written", extra={"notice": letter.id})
         return NotDone("the mail could not be written", temporary=False)
     text = f"{sent.plain}\0{sent.html}".encode()  # A notice shows a NUL as text, so neither part holds one.
-    return _Mail(letter.reader.address, sent.raw, tx.keyring.seal(zlib.compress(text, 1)) if letter.offer else None)
+    return _Mail(letter.reader.address, sent.raw, keyring.seal(zlib.compress(text, 1)) if letter.offer else None)
 
 
 def _drop(tx: Transaction, notice_id: str) -> None:

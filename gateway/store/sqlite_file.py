@@ -14,6 +14,7 @@ BACKUP_MARK = 0x534F_4642
 """The application_id of a backup that has not been opened as the database yet."""
 _PRAGMAS = (
     *("journal_mode = WAL", "synchronous = FULL", "foreign_keys = ON", "secure_delete = ON"),
+    "journal_size_limit = 33554432",  # The log shrinks again after a large write.
     "temp_store = MEMORY",  # Or savepoints would spill into a temporary file.
 )
 

@@ -203,7 +203,8 @@ def test_a_command_with_the_wrong_secret_checks_nothing(desk, monkeypatch):
     decided(desk)
     monkeypatch.setenv("SIGNOFF_SECRET", "n" * 64)
     desk.reload()
-    assert "server.secret" in desk.call(reconciler.catch_up, desk.gateway)[0]
+    with rotation.guarded(desk.store):
+        assert "server.secret" in desk.call(reconciler.catch_up, desk.gateway)[0]
     assert not paused(desk)
 
 
