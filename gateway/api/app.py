@@ -11,7 +11,7 @@ from gateway.api import outcomes, problems, requests
 from gateway.api.body_limit import BodyLimit
 from gateway.api.mcp_endpoint import McpEndpoint
 from gateway.core import Gateway
-from gateway.web import approval_page, passkey_pages
+from gateway.web import api_docs, approval_page, passkey_pages
 from gateway.web.console import routes as console
 
 
@@ -27,14 +27,14 @@ class SubPath:
 
 
 def create_app(gateway: Gateway) -> FastAPI:
-    app = FastAPI(title="Signoff", version=version("signoff"), redoc_url=None, redirect_slashes=False)
+    app = FastAPI(title="Signoff", version=version("signoff"), docs_url=None, redoc_url=None, redirect_slashes=False)
     app.state.gateway = gateway
     problems.install(app)
     app.add_middleware(BodyLimit, gateway=gateway)
     app.add_middleware(SubPath, path=urlsplit(gateway.config.server.public_url or "").path)
     app.include_router(requests.router)
     app.routes.append(Route("/mcp", McpEndpoint(gateway), include_in_schema=False))
-    for routes in (outcomes, approval_page, passkey_pages, console):
+    for routes in (outcomes, api_docs, approval_page, passkey_pages, console):
         app.include_router(routes.router)
 
     @app.get("/healthz", include_in_schema=False)

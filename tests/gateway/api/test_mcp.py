@@ -142,7 +142,7 @@ def test_under_a_sub_path(desk, prefix):
     desk.config["server"]["public_url"] = "https://acme.example/signoff"
     client, inner = desk.start().client("helpdesk"), f"http://backend:8025{prefix}"
     assert Mcp(client, f"{inner}/mcp").tools().keys() == NAMES
-    assert "'/signoff/openapi.json'" in client.get(f"{inner}/docs").text
+    assert '"/signoff/openapi.json"' in client.get(f"{inner}/docs").text
     assert client.get(f"{inner}/openapi.json").json()["servers"] == [{"url": "/signoff"}]
 
 

@@ -131,6 +131,8 @@ def test_another_tenants_action_looks_like_one_that_does_not_exist(desk):
 
 
 def test_the_api_is_documented(api):
+    page = api.get("/docs").text
+    assert "PUT /v1/requests/{request_id}" in page and "payload_hash" in page and "<script" not in page
     assert {"/v1/requests", "/v1/requests/{request_id}/cancel"} <= api.get("/openapi.json").json()["paths"].keys()
     (refund,) = [each for each in api.get("/v1/actions").json()["actions"] if each["name"] == "refund"]
     assert refund["payload_schema"]["required"] == ["order", "amount"]
