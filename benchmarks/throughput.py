@@ -2,22 +2,20 @@
 
 import asyncio
 import contextlib
-import os
-import secrets
 import statistics
 import subprocess
 import sys
 import time
-from collections.abc import Iterator
 
-import psycopg
+import pytest
 
 from benchmarks import replies
 from benchmarks.rig import BODY, CONNECTIONS, Rig, running
 from benchmarks.wire import Smtp
 from tests.support.live import free_port
+from tests.support.postgres import Postgres
 
-ROUNDS, REPLIES, CYCLES = 7, 1000, 2000
+ROUNDS, REPLIES, CYCLES = 7, 1000, 1000
 
 
 async def accepted_a_second(port: int, mails: list[bytes]) -> float:
@@ -67,19 +65,6 @@ async def approvals() -> None:
     print(f"until every receipt has left: {with_receipts:.0f} a second, {with_receipts / least:.2f} of the floor")
 
 
-@contextlib.contextmanager
-def _postgres(server: str) -> Iterator[str]:
-    name = f"bench_{secrets.token_hex(6)}"
-    with psycopg.connect(f"{server}/postgres", autocommit=True) as connection:
-        if connection.execute("SHOW fsync").fetchone() != ("on",):
-            raise RuntimeError("this PostgreSQL server has fsync off, so its commits are not durable")
-        connection.execute(f"CREATE DATABASE {name}")
-        try:
-            yield f"{server}/{name}"
-        finally:
-            connection.execute(f"DROP DATABASE {name} WITH (FORCE)")
-
-
 async def cycles_a_second(rig: Rig, count: int, body: str = BODY) -> float:
     """Counted until the last receipt has left."""
     expected, started = rig.receipts + count, time.perf_counter()
@@ -91,10 +76,12 @@ async def cycles_a_second(rig: Rig, count: int, body: str = BODY) -> float:
 async def cycles() -> None:
     async with running() as rig:
         print(f"whole cycles a second, SQLite: {await cycles_a_second(rig, CYCLES):.0f}")
-    if not (server := os.environ.get("SIGNOFF_TEST_POSTGRES")):
-        print("PostgreSQL is not measured: SIGNOFF_TEST_POSTGRES names no server")
-        return
     for processes in (1, 2):
-        with _postgres(server) as database:
-            async with running(database, processes) as rig:
+        try:
+            postgres = Postgres(durable=True)
+        except pytest.skip.Exception as absent:
+            print(f"PostgreSQL is not measured: {absent}")
+            return
+        with contextlib.closing(postgres):
+            async with running(postgres.url, processes) as rig:
                 print(f"PostgreSQL, {processes} process(es): {await cycles_a_second(rig, CYCLES):.0f}")

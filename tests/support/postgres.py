@@ -16,7 +16,9 @@ from tests.support.programs import program
 
 
 class Postgres:
-    def __init__(self):
+    def __init__(self, durable=False):
+        # What it has written outlives its own crash in the kernel's cache, so fsync would add nothing to a test.
+        self._fsync = "on" if durable else "off"
         debian = sorted(Path("/usr/lib/postgresql").glob("*/bin"), reverse=True)
         self._initdb, self._control = program("initdb", *debian), program("pg_ctl", *debian)
         # It refuses to run as root, and pytest's folders are closed to other users.
@@ -34,8 +36,7 @@ class Postgres:
         subprocess.run(words, user=self._user, cwd=self.folder, stdout=subprocess.DEVNULL, check=check)
 
     def start(self):
-        # What it has written outlives its own crash in the kernel's cache, so fsync would add nothing here.
-        options = f"-h 127.0.0.1 -p {self.port} -k {self.folder} -c fsync=off -c max_connections=300"
+        options = f"-h 127.0.0.1 -p {self.port} -k {self.folder} -c fsync={self._fsync} -c max_connections=300"
         self._run(self._control, "start", "--wait", "--log", self.folder / "log", "--options", options)
 
     def crash(self, check=True):
