@@ -37,13 +37,13 @@ def _spellings(keyring: Keyring, grant: Grant) -> list[Secrets]:
     return spellings
 
 
-def _digest(code: str) -> str:
+def digest_of(code: str) -> str:
     return hashlib.sha256(code.encode()).hexdigest()
 
 
 def secrets_of(keyring: Keyring, grant: Grant) -> Secrets | None:
     """None if the grant was not issued here as it now stands, or its secret has been dropped."""
-    return next((each for each in _spellings(keyring, grant) if _digest(each.code) == grant.code_digest), None)
+    return next((each for each in _spellings(keyring, grant) if digest_of(each.code) == grant.code_digest), None)
 
 
 def issue(
@@ -52,7 +52,7 @@ def issue(
     request_id, number, hashed = (version.request_id, version.number, version.hash) if version else (None, None, "")
     address = tx.config.people[person].email
     grant = Grant(new_id("grant", tx.now), purpose, request_id, number, hashed, person, address, seat, mode, until)
-    grant.code_digest = _digest(_spellings(tx.keyring, grant)[0].code)
+    grant.code_digest = digest_of(_spellings(tx.keyring, grant)[0].code)
     return tx.add(grant)
 
 
@@ -61,7 +61,7 @@ def codes_in(text: str) -> set[str]:
 
 
 def by_code(tx: Transaction, code: str) -> Grant | None:
-    grant = tx.find(Grant, code_digest=_digest(code))
+    grant = tx.find(Grant, code_digest=digest_of(code))
     return grant if grant and secrets_of(tx.keyring, grant) else None
 
 

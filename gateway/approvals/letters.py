@@ -48,7 +48,7 @@ def letter_of(tx: Transaction, notice: Notice) -> Letter | None:
 
 def _is_open(tx: Transaction, grant: Grant, request: Request | None) -> bool:
     if request is None:
-        return grant.state == "live" and grant.expires_at > tx.now
+        return grant.is_live_at(tx.now)
     if decisions.standing(tx, grant, request):
         return False
     # Whoever has lost the role gets no more mail that shows the payload.

@@ -1,10 +1,9 @@
 """One signed file that shows what was approved, by whom, and what ran. It can be checked with nothing else."""
 
 import base64
-import hashlib
 from typing import Any
 
-from gateway.approvals import grants, lifecycle
+from gateway.approvals import grants, lifecycle, versions
 from gateway.evidence import signing
 from gateway.keyring import digest
 from gateway.passkeys.approving import evidence_holds
@@ -25,9 +24,7 @@ def make(tx: Transaction, request: Request) -> Receipt:
         # The approver's mail quotes a link that can reject until execution starts.
         raise Conflict("state", f"the request is {request.state}; it has a receipt once it has started or ended")
     version = lifecycle.current(tx, request)
-    if digest(version.content) != version.hash or not tx.keyring.verifies(
-        "verdict", version.signed_facts(), version.signature
-    ):
+    if not versions.is_intact(tx, version):
         raise Conflict("evidence", "the stored version is not one that this gateway's secrets signed")
     records = sorted(tx.all(ApprovalRecord, request_id=request.id), key=lambda record: record.at)
     executions = sorted(tx.rows(tables.executions, request_id=request.id), key=lambda row: row.attempt)
@@ -110,7 +107,7 @@ async def _proof(record: dict[str, Any]) -> str:
     signature = dkim.passing(await dkim.check(mail, lambda domain: domain == signer, kept_key, record["at"] - 60))
     if signature is None:
         raise signing.Unsound(f"the mail of {record['person']} does not verify with its key record")
-    codes = {hashlib.sha256(code.encode()).hexdigest() for code in grants.codes_in(headers.subject(mail))}
+    codes = {grants.digest_of(code) for code in grants.codes_in(headers.subject(mail))}
     if codes != {record["code_digest"]}:
         raise signing.Unsound(f"the mail of {record['person']} answers another grant")
     return f"a mail from {headers.sole_sender(mail)} that {signer} signed with the key {signature.selector}"

@@ -62,7 +62,7 @@ def still_open(tx: Transaction) -> list[tuple[Grant, str | None]]:
 
 
 def is_open(tx: Transaction, grant: Grant) -> bool:
-    live = grant.purpose == PURPOSE and grant.state == "live" and grant.expires_at > tx.now
+    live = grant.purpose == PURPOSE and grant.is_live_at(tx.now)
     latest = tx.row(passkey_invitations, person=grant.person, grant_id=grant.id)
     return live and latest is not None and eligibility.is_holder(tx.config, grant)
 

@@ -55,8 +55,7 @@ def progress(tx: Transaction, person: str) -> Progress:
 
 
 def _is_live(tx: Transaction, grant_id: str) -> bool:
-    grant = tx.get(Grant, id=grant_id)
-    return grant.state == "live" and grant.expires_at > tx.now
+    return tx.get(Grant, id=grant_id).is_live_at(tx.now)
 
 
 async def take_reply(gateway: Gateway, grant: Grant, mail: Screened, peer: str | None = None) -> bool:

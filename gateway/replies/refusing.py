@@ -29,7 +29,7 @@ def _due(tx: Transaction, grant: Grant, alert: bool) -> tuple[bool, bool]:
 
 def _is_live(tx: Transaction, grant: Grant) -> bool:
     if grant.request_id is None:
-        return grant.state == "live" and grant.expires_at > tx.now
+        return grant.is_live_at(tx.now)
     return decisions.standing(tx, grant, lifecycle.find(tx, grant.request_id)) is None
 
 

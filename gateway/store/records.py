@@ -123,6 +123,9 @@ class Grant(Record):
     link_ended: str | None = None  # wrong-checks or copied; the code still works.
     unclear_tail: str | None = None  # Digest of the extra text under the last unclear approval.
 
+    def is_live_at(self, now: float) -> bool:
+        return self.state == "live" and self.expires_at > now
+
 
 @dataclass
 class ApprovalRecord(Record):
