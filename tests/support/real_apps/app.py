@@ -39,7 +39,7 @@ class App:
         """Opens the raw `notice`, presses Reply, types `text` where the app puts the cursor, and sends.
 
         `html`, `below` (the quote) and `signature` are the app's own settings. With `change=(old, new)`, Alice also
-        types over the first `old` in the quote.
+        types over the first `old` in the quote, which may be inside a link's spelt-out address.
         """
         self._sink.mails.clear()
         self._reply(notice, text, html, below, signature, change)

@@ -1,13 +1,15 @@
 """The real Thunderbird, headless, and used through Marionette, its own remote control."""
 
 import json
+import warnings
 from pathlib import Path
-
-from marionette_driver.marionette import Marionette
 
 from tests.support.live import free_port
 from tests.support.programs import program
 from tests.support.real_apps.app import ADDRESS, NAME, PATIENCE, App
+
+with warnings.catch_warnings(action="ignore", category=DeprecationWarning):  # Its Android support imports telnetlib.
+    from marionette_driver.marionette import Marionette
 
 _SCRIPT = Path(__file__).with_name("thunderbird.js")
 
