@@ -41,7 +41,7 @@ def ask(tx: Transaction, request: Request, version: Version, actor: str, why: st
     lifecycle.release_limits(tx, request)
     lifecycle.move(tx, request, State.PENDING, actor, why, asked=True)
     _invite(tx, request, version, first, again=again)
-    _set_timers(tx, version)
+    set_timers(tx, version)
 
 
 def ask_substitutes(tx: Transaction, request: Request, version: Version) -> int:
@@ -165,7 +165,7 @@ def _invite(tx: Transaction, request: Request, version: Version, candidates: lis
     return len(has_grant) - len(standing)
 
 
-def _set_timers(tx: Transaction, version: Version) -> None:
+def set_timers(tx: Transaction, version: Version) -> None:
     action = tx.config.actions[version.content["action"]]
     delays = {
         "remind": action.remind_after or max(action.ttl // 2, SHORTEST_DEFAULT_REMINDER),

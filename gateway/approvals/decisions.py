@@ -5,13 +5,13 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any
 
-from gateway.approvals import eligibility, judgements, lifecycle, notify, proposals, versions
+from gateway.approvals import asking, eligibility, judgements, lifecycle, notify, proposals, versions
 from gateway.keyring import new_id
 from gateway.policy.payloads import Payload
 from gateway.refusals import Refusal
 from gateway.rollout import pauses
 from gateway.store import tables
-from gateway.store.records import NOT_STARTED, ApprovalRecord, Grant, Request, State, Version
+from gateway.store.records import NOT_STARTED, ApprovalRecord, Grant, Notice, Request, State, Version, not_taken_back
 from gateway.store.transaction import Transaction
 
 DECISION_SECONDS = (10, 30, 60, 120, 300, 600, 1800, 3600, 7200, 14400, 28800, 86400, 259200, 604800)
@@ -47,13 +47,14 @@ TOOK_EFFECT = (Outcome.APPROVED, Outcome.COUNTED, Outcome.REJECTED, Outcome.EDIT
 class Answer:
     """The channel has already proved that it comes from the grant's holder."""
 
-    word: str  # approve, reject or edit
+    word: str  # approve, reject or edit; or withdraw, for `take_back`
     proof: str  # link, reply or passkey
     reason: str | None = None
     changes: Payload = field(default_factory=dict)  # An edit's new values, by field.
     facts: dict[str, Any] = field(default_factory=dict)
     evidence: bytes | None = None
     in_reply_to: str | None = None  # The Message-ID that the receipt should follow.
+    remembered: list[str] = field(default_factory=list)  # Standing text that it taught, for the receipt to name.
 
 
 @dataclass(frozen=True)
@@ -100,13 +101,50 @@ def decide(tx: Transaction, grant_id: str, answer: Answer) -> Decision:
         outcome = _approve(tx, grant, request, version, answer)
 
     told: dict[str, Any] = {"proof": answer.proof, "in_reply_to": answer.in_reply_to, "detail": detail}
-    if outcome in TOOK_EFFECT:
+    told |= {"remembered": answer.remembered} if answer.remembered else {}
+    if outcome == Outcome.EDITED and (ask := _ask_about_edit(tx, grant, request)):
+        # One mail says that the edit is saved and shows the new version, so the mail at hand is the one to approve.
+        tx.change(ask, facts=ask.facts | told | {"own_edit": True})
+    elif outcome in TOOK_EFFECT:
         notify.queue(tx, "receipt", outcome, grant.person, request, grant, **told)
     else:
         tx.audit("answer.refused", _actor(grant), request, answer=answer.word, proof=answer.proof, cause=outcome)
         if answer.proof == "reply":  # A page has said it already.
             notify.answer_back(tx, "receipt", outcome, request, grant, **told)
     return Decision(outcome, request, detail)
+
+
+def take_back(tx: Transaction, grant_id: str, answer: Answer) -> tuple[Grant, Request] | None:
+    """Withdraws the holder's approval, if they have given one that could still start a try.
+
+    Any of their grants for the request will do. Gives the grant that they approved with, which is live again.
+    """
+    grant = tx.get(Grant, id=grant_id)
+    request = lifecycle.load(tx, grant.request_id or "")
+    if grant.purpose != "ask" or request.state not in (*NOT_STARTED, State.EXECUTING, State.UNKNOWN):
+        return None
+    theirs = tx.all(ApprovalRecord, request_id=request.id, version=request.version, person=grant.person)
+    for approval in not_taken_back(theirs):
+        used = tx.get(Grant, id=approval.grant_id)
+        if approval.answer == "approve" and used.state == "spent":
+            _withdraw(tx, grant, request, approval, answer)
+            tx.change(used, state="live")
+            return used, request
+    return None
+
+
+def _withdraw(tx: Transaction, grant: Grant, request: Request, approval: ApprovalRecord, answer: Answer) -> None:
+    version = lifecycle.current(tx, request)
+    _record(tx, grant, request, version, answer, approval.id)
+    if request.state == State.APPROVED:
+        lifecycle.move(tx, request, State.PENDING, _actor(grant), "an approval was taken back")
+        notify.tell_approvers(tx, request, "reopened")
+        if request.action in tx.config.actions:
+            asking.set_timers(tx, version)
+
+
+def _ask_about_edit(tx: Transaction, grant: Grant, request: Request) -> Notice | None:
+    return tx.find(Notice, request_id=request.id, version=request.version, recipient=grant.person, kind="ask")
 
 
 def _actor(grant: Grant) -> str:
@@ -124,16 +162,19 @@ def _bar(tx: Transaction, grant: Grant, version: Version, answer: Answer) -> Out
     return Outcome(short) if short else None
 
 
-def _record(tx: Transaction, grant: Grant, request: Request, version: Version, answer: Answer) -> None:
+def _record(
+    tx: Transaction, grant: Grant, request: Request, version: Version, answer: Answer, follows: str = ""
+) -> None:
     """The only maker of approval records. Code and link are spent together."""
     about = (request.id, version.number, version.hash, grant.id, grant.person, grant.seat)
     evidence = tx.keyring.seal(answer.evidence) if answer.evidence else None
     record = ApprovalRecord(
         new_id("rec", tx.now), *about, answer.word, answer.proof, grant.mode, tx.now, answer.facts, evidence
     )
+    record.follows = follows
     record.signature = tx.keyring.sign("approval", record.signed_facts())
     tx.add(record)
-    if grant.state == "live":
+    if grant.state == "live" and answer.word != "withdraw":
         tx.change(grant, state="spent")
     ties: dict[str, Any] = {"record": record.id, "grant": grant.id, "version": version.number, "hash": version.hash}
     event = "review" if grant.purpose == "review" else "answer"
@@ -141,7 +182,7 @@ def _record(tx: Transaction, grant: Grant, request: Request, version: Version, a
 
 
 def _approve(tx: Transaction, grant: Grant, request: Request, version: Version, answer: Answer) -> Outcome:
-    _record(tx, grant, request, version, answer)
+    _record(tx, grant, request, version, answer, _last_withdrawal(tx, grant))
     if len(eligibility.approvals(tx, version)) < tx.config.actions[request.action].quorum:
         return Outcome.COUNTED
     _count_decision(tx, request, version, "approve")
@@ -149,6 +190,13 @@ def _approve(tx: Transaction, grant: Grant, request: Request, version: Version, 
     due_at = None if pauses.holds(tx, request) else tx.now
     lifecycle.move(tx, request, State.APPROVED, _actor(grant), due_at=due_at, decided="approve")
     return Outcome.APPROVED
+
+
+def _last_withdrawal(tx: Transaction, grant: Grant) -> str:
+    """The one that no approval follows yet. The database takes one approval for a grant, and one more for each."""
+    records = tx.all(ApprovalRecord, request_id=grant.request_id, version=grant.version, person=grant.person)
+    followed = {record.follows for record in records}
+    return next((record.id for record in records if record.answer == "withdraw" and record.id not in followed), "")
 
 
 def _reject(tx: Transaction, grant: Grant, request: Request, version: Version, answer: Answer) -> Outcome:

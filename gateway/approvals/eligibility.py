@@ -3,7 +3,7 @@
 from gateway.config.root import Config
 from gateway.passkeys import credentials
 from gateway.policy.rules import highest_risk, raised_risk
-from gateway.store.records import ApprovalRecord, Grant, Version
+from gateway.store.records import ApprovalRecord, Grant, Version, not_taken_back
 from gateway.store.transaction import Transaction
 
 _STRONG_ENOUGH = {"link": {"link", "reply", "passkey"}, "reply": {"reply", "passkey"}, "passkey": {"passkey"}}
@@ -65,12 +65,13 @@ def is_holder(config: Config, grant: Grant) -> bool:
 
 def approvals(tx: Transaction, version: Version) -> list[ApprovalRecord]:
     """The records that count towards the quorum: one for a person, and one for a seat."""
-    records = tx.all(ApprovalRecord, request_id=version.request_id, version=version.number, answer="approve")
+    records = not_taken_back(tx.all(ApprovalRecord, request_id=version.request_id, version=version.number))
     counted: list[ApprovalRecord] = []
     for record in sorted(records, key=lambda record: record.at):
         grant = tx.find(Grant, id=record.grant_id)
         if (
-            tx.keyring.verifies("approval", record.signed_facts(), record.signature)
+            record.answer == "approve"
+            and tx.keyring.verifies("approval", record.signed_facts(), record.signature)
             and record.hash == version.hash
             and grant is not None
             and (grant.purpose, grant.state) == ("ask", "spent")

@@ -6,7 +6,7 @@ import sqlalchemy as sa
 
 from gateway.keyring import new_id
 from gateway.store import tables
-from gateway.store.records import ApprovalRecord, Grant, Notice, Request
+from gateway.store.records import ApprovalRecord, Grant, Notice, Request, not_taken_back
 from gateway.store.transaction import Transaction
 
 RECEIPTS = "receipts"  # Their lane.
@@ -32,8 +32,12 @@ def queue(
 
 
 def answer_back(tx: Transaction, kind: str, topic: str, request: Request | None, grant: Grant, **facts: Any) -> None:
-    """Answer a reply that decided nothing. The caps end a loop; the first answer about a request always goes."""
-    earlier = [notice for notice in tx.all(Notice, grant_id=grant.id) if "nth" in notice.facts]
+    """Answer a reply that decided nothing. The caps end a loop; the first answer about a request always goes.
+
+    Replies that approve are counted apart, so that a few questions do not leave the approval after them unanswered.
+    """
+    answers = [notice for notice in tx.all(Notice, grant_id=grant.id) if "nth" in notice.facts]
+    earlier = [notice for notice in answers if ("may_stand" in notice.facts) == ("may_stand" in facts)]
     if len(earlier) >= MOST_ANSWERS_PER_GRANT:
         return
     if earlier:
@@ -53,10 +57,9 @@ def tell_approvers(
     tx: Transaction, request: Request, topic: str, but: str | None = None, ran_in: str | None = None
 ) -> None:
     """So that no approval fails in silence. With `ran_in`, only those who were told another mode."""
-    records = tx.all(ApprovalRecord, request_id=request.id, version=request.version, answer="approve")
-    for record in {
-        record.person: record for record in records if record.person != but and record.mode != ran_in
-    }.values():
+    records = not_taken_back(tx.all(ApprovalRecord, request_id=request.id, version=request.version))
+    approvals = [record for record in records if record.answer == "approve" and record.mode != ran_in]
+    for record in {record.person: record for record in approvals if record.person != but}.values():
         queue(tx, "receipt", topic, record.person, request, tx.find(Grant, id=record.grant_id))
 
 

@@ -34,7 +34,7 @@ def enrol(
     config: ConfigPath = None,
     as_json: AsJson = False,
 ) -> None:
-    """Prove that a person's replies will verify, and learn their signature."""
+    """Prove that a person's replies will verify, and learn their signature, footer and banners."""
     from dataclasses import asdict
 
     from gateway.config.values import seconds
@@ -49,7 +49,7 @@ def enrol(
         if not status:
             with store.writing() as tx:
                 enrolment.start(tx, person, common.actor())
-            common.say(f'Mailing {address}. Ask them to reply "Approve" from the mail app that they will use.', True)
+            common.say(f'Mailing {address}. Ask them to press Reply in their usual mail app, and type "Approve".', True)
             common.say(f"Waiting up to {wait}. The reply also counts later: signoff enrol {person} --status", True)
         progress = _await_reply(store, person, patience)
     if as_json:
@@ -70,8 +70,9 @@ def signatures(
     config: ConfigPath = None,
     as_json: AsJson = False,
 ) -> None:
-    """Show, add or forget the signatures that may follow a person's approval."""
-    from gateway.replies import known_signatures
+    """Show, add or forget the signatures, footers and banners that may come with a person's approval."""
+    from gateway.replies import standing_text
+    from inbound.replies import standing
 
     try:
         text = add.read_text("utf-8-sig") if add else None
@@ -80,14 +81,25 @@ def signatures(
     with common.open_store(config) as store, store.writing() as tx:
         common.known("person", person, tx.config.people)
         if forget:
-            known_signatures.forget(tx, person, common.actor())
+            standing_text.forget(tx, person, common.actor())
         if text is not None:
-            known_signatures.vouch_for(tx, person, text, common.actor())
-        known = known_signatures.of(tx, person)
+            standing_text.vouch_for(tx, person, text, common.actor())
+        own, to_confirm = standing_text.own(tx, person), standing_text.own(tx, person, standing_text.BY_REPETITION)
+        shared = [text for text in standing_text.of(tx, person) if not standing.Shown(own).has(text)]
     if as_json:
-        common.print_json({"signatures": known})
-    else:
-        common.say("\n\n".join(textwrap.indent(each, "| ") for each in known) or f"{person} has no known signature")
+        common.print_json({"signatures": own + to_confirm, "asked_once_more": to_confirm, "shared": shared})
+        return
+    groups = {
+        "Theirs:": own,
+        "Learned by release 0.1, and asked about once more:": to_confirm,
+        "Their tenant's:": shared,
+    }
+    shown = [
+        "\n".join([heading, *(textwrap.indent(each, "| ") + "\n" for each in texts)])
+        for heading, texts in groups.items()
+        if texts
+    ]
+    common.say("\n".join(shown).rstrip() or f"{person} has no known signature")
 
 
 def _await_reply(store: "Store", person: str, patience: float) -> "Progress":
@@ -113,7 +125,10 @@ def _tell(person: str, progress: "Progress") -> None:
     elif progress.state == "enrolled":
         common.say(f"{person} is enrolled: {finding.cause}.")
         if finding.signature:
-            common.say("Learned as their signature:\n  " + finding.signature.replace("\n", "\n  "))
+            common.say(
+                "Learned as standing text, which may come with their answers:\n  "
+                + finding.signature.replace("\n", "\n  ")
+            )
     else:
         common.say(f"A reply like this would not count: {finding.cause}.")
         for remedy in finding.remedies:

@@ -1,6 +1,7 @@
 """`signoff explain`: why a reply did or did not count."""
 
 import contextlib
+import itertools
 import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -14,6 +15,7 @@ if TYPE_CHECKING:
     from gateway.config.root import Config
     from gateway.core import Gateway
     from gateway.replies.explaining import Explanation
+    from inbound.replies.accounts import Account
 
 app = typer.Typer()
 
@@ -21,13 +23,20 @@ _CAUSES = {
     "empty": "the writer added no words of their own",
     "question": "it asks a question",
     "acknowledgement": "it acknowledges the mail, and decides nothing",
-    "extra-text": "other words come with the answer, and may be a condition",
-    "signature": "the approval ends in a signature that is not known yet; the same reply, sent again, counts",
+    "extra-text": 'text is left over, and may be a condition; its writer is shown it, and offered "Approve anyway"',
+    "quote-changed": "the quote is not the notice as it was sent",
     "parts-differ": "the mail says one thing as plain text and another as HTML, or on some screens",
     "edit-empty": "no new text follows the edit word",
-    "not-understood": "the first line is no decision phrase",
+    "not-understood": "no line is a decision",
 }
-_DETAILS = {"reject": "Reason", "edit": "New text", "unclear": "Not understood"}
+_PARTS = {
+    "subject": "The subject, beyond ours",
+    "plain": "The plain part",
+    "html": "The HTML part",
+    "html on some screens": "The HTML part, with what only some apps show",
+}
+_ABRIDGED = {"notice": "({} lines, as they were sent)", "quote": "({} lines, not compared: the notice is not at hand)"}
+_DETAILS = {"reject": "Reason", "edit": "New text"}
 
 
 @app.command()
@@ -89,20 +98,28 @@ def _gateway(config: "Config", closing: contextlib.ExitStack) -> "Gateway | None
 def _print_json(file: Path, found: "Explanation") -> None:
     reading, steps = found.reading, [finding._asdict() for finding in found.findings]
     more = {"cause": reading.cause or None, "detail": reading.detail or None, "steps": steps}
+    more["lines"] = [
+        {"part": each.part, "class": role, "text": text} for each in reading.accounts for role, text in _rows(each)
+    ]
     common.print_json({"file": str(file), "kind": reading.kind, "answer": reading.answer, "text": reading.text} | more)
 
 
 def _print_walk(file: Path, found: "Explanation") -> None:
+    from inbound.replies.lines import Role
+
     reading = found.reading
     say(common.as_text(file))
     for finding in found.findings:
         say(f"  {finding.result:<8}{finding.step:<16}{common.as_text(finding.note)}")
-    _print_text("Own words", reading.text)
+    for account in reading.accounts:
+        _print_account(account)
     if reading.answer is None:
         say(f"  Kind: {reading.kind}: {reading.cause or 'it is set aside, and never answered'}")
     else:
         say(f"  Answer: {reading.answer}" + (f": {_CAUSES[reading.cause]}" if reading.cause else ""))
-        _print_text(_DETAILS.get(reading.answer, ""), reading.detail if reading.detail != reading.text else "")
+        if reading.answer == "approve" and any(account.texts(Role.QUOTE) for account in reading.accounts):
+            say("  The server also compares the quote with the notice, which takes its config and database.")
+        _print_text(_DETAILS.get(reading.answer, ""), reading.detail if reading.answer in _DETAILS else "")
         if failed := next((finding.step for finding in found.findings if finding.result == "failed"), None):
             stop = (
                 "; a rejection is heard until execution starts"
@@ -111,6 +128,23 @@ def _print_walk(file: Path, found: "Explanation") -> None:
             )
             say(f"  It fails at the step: {failed}{stop}")
     say()
+
+
+def _rows(account: "Account") -> list[tuple[str, str]]:
+    """Each written line with its class, then the notice's lines that the quote lacks."""
+    rows = [(str(line.role), line.text.strip()) for line in account.lines if not line.is_blank]
+    return rows + [("missing", text) for text in account.missing]
+
+
+def _print_account(account: "Account") -> None:
+    if account.part != "subject" or account.lines:
+        say(f"  {_PARTS[account.part]}:")
+    for role, group in itertools.groupby(_rows(account), lambda row: row[0]):
+        texts = [" ".join(text.split()) for _, text in group]
+        if role in _ABRIDGED and len(texts) > 3:
+            texts[1:-1] = [_ABRIDGED[role].format(len(texts) - 2)]
+        flag = "!" if role in ("left-over", "missing") else " "
+        say("\n".join(f"  {flag} {role:<10}| {text}" for text in texts))
 
 
 def _print_text(heading: str, text: str) -> None:

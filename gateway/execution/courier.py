@@ -97,7 +97,7 @@ def _written(letter: Letter, keyring: Keyring) -> _Mail | NotDone:
     except Exception:
         log.exception("a notice could not be written", extra={"notice": letter.id})
         return NotDone("the mail could not be written", temporary=False)
-    text = f"{sent.plain}\0{sent.html}".encode()  # A notice shows a NUL as text, so neither part holds one.
+    text = f"{sent.plain}\0{sent.html}\0{sent.subject}".encode()  # A notice shows a NUL as text, so it holds none.
     return _Mail(letter.reader.address, sent.raw, keyring.seal(zlib.compress(text, 1)) if letter.offer else None)
 
 

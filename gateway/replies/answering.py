@@ -1,24 +1,20 @@
 """What an authenticated reply does, all in one transaction."""
 
-import json
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from gateway.approvals import asking, decisions, lifecycle, notify
-from gateway.approvals.decisions import Answer
+from gateway.approvals.decisions import Answer, Outcome
 from gateway.passkeys import invitations
-from gateway.policy.payloads import Payload
-from gateway.replies import known_signatures, redelivery
+from gateway.replies import clarifying, edits, redelivery, standing_text
 from gateway.replies.steps import Arrival
-from gateway.store.records import Grant, Version
+from gateway.store.records import NOT_STARTED, Grant, Request, Version
 from gateway.store.transaction import Transaction
 from inbound.mime import headers
 from inbound.replies.kinds import Kind
 from inbound.replies.reading import Reading
 
-_LONGEST_ECHO = 400  # Of the words that were not understood, in the mail that says so.
 _LONGEST_REASON = 2000
-_MOST_EDITED_FIELDS = 100
 
 
 @dataclass(frozen=True)
@@ -42,7 +38,7 @@ def prepared(arrival: Arrival) -> Reply:
         identity=redelivery.identity_of(mail, found.covers),
         facts=found.facts,
         evidence=mail.raw,
-        message_id=next(iter(headers.message_ids(mail, "message-id")), None),
+        message_id=arrival.message_id,
         copies_others=not ours.issuperset(headers.addresses(mail, "to", "cc", "bcc")),
     )
 
@@ -54,10 +50,8 @@ def apply(tx: Transaction, reply: Reply) -> None:
     link_ended = reply.copies_others and _end_link(tx, tx.get(Grant, id=reply.grant.id))
     if reply.grant.purpose == invitations.PURPOSE:
         invitations.confirm(tx, reply.grant.id, reply.reading.agreed_text, reply.message_id)
-    elif reply.reading.answer in ("approve", "reject", "edit"):
-        _decide(tx, reply, reply.reading.answer)
     else:
-        _clarify(tx, reply)
+        _take(tx, reply)
     if link_ended and reply.grant.request_id:
         grant, request = tx.get(Grant, id=reply.grant.id), lifecycle.load(tx, reply.grant.request_id)
         if decisions.standing(tx, grant, request) is None:
@@ -77,52 +71,59 @@ def _end_link(tx: Transaction, grant: Grant) -> bool:
     return True
 
 
-def _decide(tx: Transaction, reply: Reply, word: str) -> None:
-    grant, detail = reply.grant, reply.reading.detail
-    reason = (detail[:_LONGEST_REASON] or None) if word == "reject" else None
-    changes = (
-        _changes(tx.get(Version, request_id=grant.request_id, number=grant.version), detail) if word == "edit" else {}
+def _take(tx: Transaction, reply: Reply) -> None:
+    reading = reply.reading
+    if reading.answer in ("approve", "reject"):
+        _decide(tx, reply)
+        return
+    # Whoever has approved and writes again may mean "stop", in words that no list could hold.
+    taken_back = (
+        None if reading.is_mere_courtesy else decisions.take_back(tx, reply.grant.id, _answer(reply, "withdraw"))
     )
-    decisions.decide(
-        tx, grant.id, Answer(word, "reply", reason, changes, reply.facts, reply.evidence, reply.message_id)
-    )
+    if reading.answer == "edit" and _decide(tx, reply) == Outcome.EDITED:
+        return
+    if taken_back:
+        _tell_taken_back(tx, reply, *taken_back)
+    elif reading.answer != "edit":
+        _clarify(tx, reply)
 
 
-def _changes(version: Version, text: str) -> Payload:
-    """A mail's new body; for any other action, lines of `field: value`. Policy refuses what does not fit."""
-    if version.content["target"] == "mail":
-        return {"body": f"{text}\n"}
-    changes: Payload = {}
-    for line in filter(str.strip, text.split("\n", _MOST_EDITED_FIELDS)):
-        name, _, value = (piece.strip() for piece in line.replace("：", ":", 1).partition(":"))
-        name = next((known for known in version.payload if known.lower() == name.lower()), name)
-        changes[name] = value if isinstance(version.payload.get(name, ""), str) else _typed(value)
-    return changes
+def _answer(reply: Reply, word: str) -> Answer:
+    return Answer(word, "reply", facts=reply.facts, evidence=reply.evidence, in_reply_to=reply.message_id)
 
 
-def _typed(value: str) -> Any:
-    try:
-        return json.loads(value, parse_float=str, parse_constant=str)
-    except (ValueError, RecursionError):
-        return value
+def _decide(tx: Transaction, reply: Reply) -> Outcome:
+    grant, reading = reply.grant, reply.reading
+    answer = _answer(reply, reading.answer or "")
+    if reading.answer == "reject":
+        answer = replace(answer, reason=reading.detail[:_LONGEST_REASON] or None)
+    elif reading.answer == "edit":
+        version = tx.get(Version, request_id=grant.request_id, number=grant.version)
+        answer = replace(answer, changes=edits.changes_of(tx.config, version, reading))
+    elif reading.says_anyway:
+        shown = clarifying.overruled_by(tx, grant, reading)
+        learned = standing_text.confirm(tx, grant.person, grant.request_id or "", reading.may_stand, shown)
+        answer = replace(answer, remembered=learned)
+    return decisions.decide(tx, grant.id, answer).outcome
+
+
+def _tell_taken_back(tx: Transaction, reply: Reply, grant: Grant, request: Request) -> None:
+    if request.state in NOT_STARTED:
+        told = clarifying.facts_of(reply.reading) | {"cause": None, "in_reply_to": reply.message_id}
+        notify.queue(tx, "clarify", "taken-back", grant.person, request, grant, **told)
+    else:
+        notify.queue(tx, "receipt", "started", grant.person, request, grant, in_reply_to=reply.message_id)
 
 
 def _clarify(tx: Transaction, reply: Reply) -> None:
     reading, grant = reply.reading, tx.get(Grant, id=reply.grant.id)
     request = lifecycle.load(tx, grant.request_id or "")
-    outcome = decisions.standing(tx, grant, request)
-    tail = known_signatures.digest_of(reading.signatures) if reading.signatures else None
-    if outcome is None and tail and tail == grant.unclear_tail:
-        known_signatures.remember(tx, grant.person, reading.signatures)
-        _decide(tx, reply, "approve")
-        return
-    tx.change(grant, unclear_tail=tail)
     topic = "unreadable" if reading.kind == Kind.UNREADABLE else "unclear"
     tx.audit(f"answer.{topic}", f"person:{grant.person}", request, grant=grant.id, cause=reading.cause)
-    if outcome:
+    if outcome := decisions.standing(tx, grant, request):
         notify.answer_back(
             tx, "receipt", outcome, request, grant, proof="reply", in_reply_to=reply.message_id, detail=None
         )
     else:
-        told: dict[str, Any] = {"cause": reading.cause, "text": reading.detail[:_LONGEST_ECHO]}
+        told = clarifying.facts_of(reading)
         notify.answer_back(tx, "clarify", topic, request, grant, in_reply_to=reply.message_id, **told)

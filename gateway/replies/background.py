@@ -8,7 +8,7 @@ import sqlalchemy as sa
 
 from gateway.approvals import eligibility, grants
 from gateway.config.directory import Person
-from gateway.replies import known_signatures
+from gateway.replies import clarifying, standing_text
 from gateway.store import tables
 from gateway.store.records import Grant
 from gateway.store.statements import Statement
@@ -18,7 +18,9 @@ from inbound.replies.reading import Context
 
 _notices = tables.notices.c
 _SENT = Statement(
-    sa.select(_notices.fingerprint).where(_notices.grant_id == sa.bindparam("grant")).order_by(_notices.id.desc())
+    sa.select(_notices.fingerprint, _notices.facts)
+    .where(_notices.grant_id == sa.bindparam("grant"), _notices.fingerprint.is_not(None))
+    .order_by(_notices.id.desc())
 )
 
 
@@ -26,12 +28,18 @@ _SENT = Statement(
 class Background:
     grant: Grant
     person: Person
-    signatures: list[str]
-    notices: list[bytes]  # Compressed, the newest first.
+    gateway: tuple[str, str]  # Our name and address.
+    standing: list[str]
+    notices: list[tuple[bytes, tuple[str, ...] | None]]  # Each compressed, with what it showed; the newest first.
+
+    @property
+    def size(self) -> int:
+        return sum(len(text) for text, _ in self.notices)
 
     def context(self, covers: Collection[str]) -> Context:
-        sent = [Original(*zlib.decompress(notice).decode().split("\0", 1)) for notice in self.notices]
-        return Context((self.person.name,), self.signatures, sent, covers)
+        texts = ((zlib.decompress(text).decode().split("\0"), showed) for text, showed in self.notices)
+        sent = [Original(plain, html, "".join(subject), showed) for (plain, html, *subject), showed in texts]
+        return Context((self.person.name, *self.person.addresses), self.gateway, self.standing, sent, covers)
 
 
 def by_code(tx: Transaction, code: str) -> Background | None:
@@ -40,5 +48,11 @@ def by_code(tx: Transaction, code: str) -> Background | None:
 
 
 def of(tx: Transaction, grant: Grant) -> Background:
-    notices = [tx.keyring.unseal(row.fingerprint) for row in tx.query(_SENT, grant=grant.id) if row.fingerprint]
-    return Background(grant, tx.config.people[grant.person], known_signatures.of(tx, grant.person), notices)
+    sent = tx.query(_SENT, grant=grant.id)
+    return Background(
+        grant=grant,
+        person=tx.config.people[grant.person],
+        gateway=(tx.config.approvals.name, tx.config.approvals.address),
+        standing=standing_text.of(tx, grant.person),
+        notices=[(tx.keyring.unseal(row.fingerprint), clarifying.shown_by(row.facts)) for row in sent],
+    )

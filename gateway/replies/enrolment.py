@@ -5,13 +5,14 @@ from dataclasses import asdict, dataclass, field
 from gateway.approvals import grants, notify
 from gateway.core import Gateway
 from gateway.refusals import Conflict, NotFound
-from gateway.replies import background, known_signatures, remedies, steps
+from gateway.replies import background, remedies, standing_text, steps
 from gateway.replies.steps import Arrival
 from gateway.store.enrolment_tables import enrolments
 from gateway.store.records import Grant, Notice
 from gateway.store.transaction import Transaction
 from inbound.mime import headers
 from inbound.mime.screening import Screened
+from inbound.replies.scrubbing import scrubbed
 
 LASTS_SECONDS = 7 * 86400
 _LONGEST_ECHO = 400
@@ -24,7 +25,7 @@ class Finding:
     counts: bool
     cause: str
     remedies: list[str] = field(default_factory=list)
-    signature: str | None = None  # The one that was learned.
+    signature: str | None = None  # All the standing text that was learned.
 
 
 @dataclass(frozen=True)
@@ -68,10 +69,10 @@ async def take_reply(gateway: Gateway, grant: Grant, mail: Screened, peer: str |
                 return True
             gateway.refusals.add("mail.refused", "anonymous", step.name, arrival.known.person.tenant)
             if await gateway.store.read(_is_live, grant.id):
-                finding = Finding(False, grants.CODE.sub("[code]", reason), await _remedies(arrival, step))
+                finding = Finding(False, scrubbed(reason), [*map(scrubbed, await _remedies(arrival, step))])
                 await gateway.store.write(_note, grant, finding)
             return False
-    await gateway.store.write(_conclude, arrival, next(iter(headers.message_ids(mail, "message-id")), None))
+    await gateway.store.write(_conclude, arrival)
     return True
 
 
@@ -90,22 +91,21 @@ def _note(tx: Transaction, grant: Grant, finding: Finding) -> None:
         tx.put(enrolments, {"person": grant.person}, grant_id=grant.id, finding=asdict(finding))
 
 
-def _conclude(tx: Transaction, arrival: Arrival, message_id: str | None) -> None:
-    """Learns only what a real reply would when sent twice: a block in a signature's form that holds no condition."""
+def _conclude(tx: Transaction, arrival: Arrival) -> None:
+    """The mail asks for "Approve" alone, so all that stands apart from that word and the quote is standing text."""
     grant, reading, proved = arrival.known.grant, arrival.reading, arrival.authentication.cause
     if not _is_live(tx, grant.id):
         return
-    if reading.answer != "approve" and not reading.signatures:
+    if not reading.says_approve or reading.has_remark or reading.missing or reading.cause == "parts-differ":
         cause = f"{proved}, but it reads as {reading.answer or reading.kind}"
         cause += f" ({reading.cause})" if reading.cause else ""
-        words = grants.CODE.sub("[code]", reading.detail)[:_LONGEST_ECHO]
-        _note(tx, grant, Finding(False, cause, [remedies.for_wording(words)]))
+        _note(tx, grant, Finding(False, cause, [remedies.for_wording(reading.detail[:_LONGEST_ECHO])]))
         return
-    if reading.signatures:
-        known_signatures.remember(tx, grant.person, reading.signatures)
-    _note(tx, grant, Finding(True, proved, signature=next(iter(reading.signatures), None)))
+    if reading.may_stand:
+        standing_text.remember(tx, grant.person, reading.may_stand)
+    _note(tx, grant, Finding(True, proved, signature="\n\n".join(reading.left_over) or None))
     tx.change(tx.get(Grant, id=grant.id), state="spent")
     tenant = arrival.known.person.tenant
     tx.audit("enrolment.passed", f"person:{grant.person}", tenant=tenant, by=arrival.authentication.facts["by"])
-    learned = bool(reading.signatures)
-    notify.queue(tx, "receipt", "enrolled", grant.person, None, grant, signature=learned, in_reply_to=message_id)
+    told = {"remembered": reading.left_over, "in_reply_to": arrival.message_id}
+    notify.queue(tx, "receipt", "enrolled", grant.person, None, grant, **told)

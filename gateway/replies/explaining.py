@@ -1,8 +1,7 @@
 """A saved mail's way through the handler's own steps, with nothing changed, and as far as what is at hand allows."""
 
-import functools
 import time
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NamedTuple
 
 from inbound.mime import headers
@@ -10,7 +9,7 @@ from inbound.mime.screening import Screened, Unreadable, screen
 from inbound.replies import kinds, reading
 from inbound.replies.kinds import Kind
 from inbound.replies.reading import Context, Reading
-from outbound.notices.catalogue import LANGUAGES, catalogue_of
+from inbound.replies.scrubbing import scrubbed
 
 if TYPE_CHECKING:
     from gateway.config.root import Config
@@ -46,13 +45,8 @@ async def explain(raw: bytes, config: "Config | None", gateway: "Gateway | None"
     if context is None:
         if gateway is None:
             findings.append(Finding("code", "skipped", "there is no database to look it up in"))
-        context = replace(await _alone(config, mail, use_dns, findings), wording=wording())
-    return Explanation(reading.read(mail, context), findings)
-
-
-@functools.cache
-def wording() -> tuple[str, ...]:
-    return tuple(text for language in LANGUAGES for text in catalogue_of(language).strings.values())
+        context = await _alone(config, mail, use_dns, findings)
+    return Explanation(reading.read(mail, context), [each._replace(note=scrubbed(each.note)) for each in findings])
 
 
 async def _with_database(gateway: "Gateway", mail: Screened, use_dns: bool, findings: list[Finding]) -> Context | None:
@@ -102,6 +96,7 @@ async def _alone(config: "Config | None", mail: Screened, use_dns: bool, finding
     sender = headers.sole_sender(mail)
     person = next((each for each in config.people.values() if sender in each.addresses), None) if config else None
     names = (person.name,) if person else ()
+    us = (config.approvals.name, config.approvals.address) if config else ()
     if sender is None:
         findings.append(Finding("sender", "failed", "From is not exactly one plainly written address"))
         return Context()
@@ -111,7 +106,7 @@ async def _alone(config: "Config | None", mail: Screened, use_dns: bool, finding
         findings.append(Finding("sender", "passed", f"it is from {sender}"))
     if not use_dns:
         findings.append(Finding("authentication", "skipped", "--no-dns"))
-        return Context(names)
+        return Context(names, us)
 
     from gateway.connections.dns import Resolver
     from gateway.replies.authentication import authenticate
@@ -123,6 +118,6 @@ async def _alone(config: "Config | None", mail: Screened, use_dns: bool, finding
         found = await authenticate(mail, sender, person.signers if person else [], trust, lookup, time.time())
     except TemporaryFailure as failure:
         findings.append(Finding("authentication", "failed", f"DNS does not answer: {failure}"))
-        return Context(names)
+        return Context(names, us)
     findings.append(Finding("authentication", "passed" if found.passed else "failed", found.cause))
-    return Context(names, covers=found.covers)
+    return Context(names, us, covers=found.covers)

@@ -1,11 +1,12 @@
 """A mail that had a real code and failed a check. The operator can look it up, and the approver hears of it once."""
 
-from gateway.approvals import decisions, grants, lifecycle, notify
+from gateway.approvals import decisions, lifecycle, notify
 from gateway.core import Gateway
 from gateway.replies.background import Background
 from gateway.store.records import Grant
 from gateway.store.reply_tables import refused_replies
 from gateway.store.transaction import Transaction
+from inbound.replies.scrubbing import scrubbed
 
 MOST_AUDITED_PER_GRANT = 10
 _LONGEST_REASON = 500
@@ -13,7 +14,7 @@ _LONGEST_REASON = 500
 
 async def refuse(gateway: Gateway, known: Background, step: str, reason: str, alert: bool) -> None:
     # The reason names what the mail's writer chose, such as a signing domain.
-    reason = lifecycle.storable_detail(grants.CODE.sub("[code]", reason)[:_LONGEST_REASON]) or ""
+    reason = lifecycle.storable_detail(scrubbed(reason)[:_LONGEST_REASON]) or ""
     # Asked first without the writer's lock, so that a flood with one leaked code costs no commits.
     anything_due = any(await gateway.store.glance(_due, known.grant, alert))
     if not (anything_due and await gateway.store.write(_record, known.grant.id, step, reason, alert)):

@@ -18,11 +18,7 @@ def for_alias(config: Config, name: str, sender: str) -> str:
 
 
 def for_wording(not_understood: str) -> str:
-    advice = (
-        'The reply should be "Approve" alone, as plain text or HTML. A signature is learned if it opens with their '
-        'name or a "-- " line, and has nothing that could be a condition. Any other you can add with '
-        "`signoff signatures PERSON --add FILE`."
-    )
+    advice = 'The reply should have "Approve" on a line of its own, and leave the quoted mail as it is.'
     return f"{advice} This was not understood:\n{textwrap.indent(not_understood, '  ')}" if not_understood else advice
 
 

@@ -17,6 +17,7 @@ from inbound.mime.screening import Screened, Unreadable, screen
 from inbound.replies import kinds, reading
 from inbound.replies.kinds import Kind
 from inbound.replies.reading import Reading
+from inbound.replies.scrubbing import scrubbed
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")
@@ -42,6 +43,11 @@ class Arrival:
     @property
     def is_small(self) -> bool:
         return len(self.raw) < _SMALL_BYTES
+
+    @property
+    def message_id(self) -> str | None:
+        """For the mail that answers this one to follow."""
+        return next((each for each in headers.message_ids(self.mail, "message-id") if scrubbed(each) == each), None)
 
     async def work(self, function: Callable[[], T], more_bytes: int = 0) -> T:
         return function() if len(self.raw) + more_bytes < _SMALL_BYTES else await asyncio.to_thread(function)
@@ -114,7 +120,7 @@ async def _reading(arrival: Arrival) -> str | None:
         return reading.read(arrival.mail, arrival.known.context(arrival.authentication.covers))
 
     try:
-        arrival.reading = await arrival.work(read, sum(map(len, arrival.known.notices)))
+        arrival.reading = await arrival.work(read, arrival.known.size)
     except Exception:
         log.exception("a reply could not be read", extra={"request_id": arrival.known.grant.request_id})
         arrival.reading = Reading(Kind.UNREADABLE, cause="reading it failed")

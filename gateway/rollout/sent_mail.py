@@ -10,7 +10,7 @@ from gateway.policy.payloads import MAX_BODY_CHARACTERS, Payload
 from gateway.store.records import Version
 from inbound.mime import headers, parts
 from inbound.mime.screening import Unreadable, screen
-from inbound.replies import quotes, signatures
+from inbound.replies import accounts
 from inbound.replies.kinds import Kind, kind_of
 from outbound.targets.composing import COPY_HEADER, EXECUTION_HEADER
 
@@ -66,9 +66,9 @@ def _words(text: str) -> list[str]:
 
 def _own_words(text: str) -> str:
     with contextlib.suppress(Unreadable):  # Too long to find the quote in, so it is compared whole.
-        text = quotes.own_text(text)
+        text = accounts.own_text(text)
     lines = itertools.takewhile(lambda line: line.strip() != "--", text.splitlines())
-    return "\n".join(map(signatures.less_stock, lines)).strip() + "\n"
+    return "\n".join(lines).strip() + "\n"
 
 
 def read(raw: bytes) -> SentMail:

@@ -72,7 +72,10 @@ def fault_in_run(trail: Trail, run: Row, keyring: Keyring | None, quorum: int, m
         return "it ran although it was rejected"
     if run.authority == "verdict":
         return _fault_in_verdict(trail.request, version, mode)
-    approvals = [each for each in answers if _approves(each, version, run, quorum)]
+    # One that came during a try only keeps the next from starting.
+    in_time = (each for each in answers if each.at < run.started_at - _CLOCK_SKEW_SECONDS)
+    withdrawn = {each.follows for each in in_time if each.answer == "withdraw"}
+    approvals = [each for each in answers if _approves(each, version, run, quorum) and each.id not in withdrawn]
     counted = min(len({each.person for each in approvals}), len({each.seat for each in approvals}))
     if not counted:
         return "it ran with no valid approval record"

@@ -45,3 +45,6 @@ def migrate(engine: sa.Engine) -> None:
         settings = config.Config(attributes={"connection": connection})
         settings.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
         command.upgrade(settings, "head")
+    if found and engine.dialect.name == "sqlite":
+        with engine.connect() as connection:  # So that what a migration has erased is gone from the file too.
+            connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")

@@ -1,6 +1,6 @@
 """The rows that decisions are made on, with types. Each mirrors the table that it names, column for column."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any, ClassVar, Self
@@ -120,8 +120,7 @@ class Grant(Record):
     code_digest: str = ""
     state: str = "live"  # live, spent or void
     wrong_checks: int = 0
-    link_ended: str | None = None  # wrong-checks or copied; the code still works.
-    unclear_tail: str | None = None  # Digest of the extra text under the last unclear approval.
+    link_ended: str | None = None  # wrong-checks, copied or leaked; the code still works.
 
     def is_live_at(self, now: float) -> bool:
         return self.state == "live" and self.expires_at > now
@@ -138,17 +137,25 @@ class ApprovalRecord(Record):
     grant_id: str
     person: str
     seat: str
-    answer: str  # approve, reject or edit
+    answer: str  # approve, reject, edit, or withdraw, which takes an approval back
     proof: str  # link, reply or passkey
     mode: str
     at: float
     facts: dict[str, Any]  # What authentication found, with the key record.
     evidence: bytes | None  # The raw mail or the passkey assertion, sealed.
     signature: str = ""
+    follows: str = ""  # For a withdrawal, the approval's id. For an answer after one, the withdrawal's.
 
     def signed_facts(self) -> list[object]:
         subject = [self.request_id, self.version, self.hash, self.grant_id]
-        return [self.id, *subject, self.person, self.seat, self.answer, self.proof, self.mode, self.at]
+        facts = [self.id, *subject, self.person, self.seat, self.answer, self.proof, self.mode, self.at]
+        return [*facts, self.follows] if self.follows else facts
+
+
+def not_taken_back(records: Collection[ApprovalRecord]) -> list[ApprovalRecord]:
+    """A request's records, less each withdrawal and the approval that it names."""
+    withdrawn = {record.follows for record in records if record.answer == "withdraw"}
+    return [record for record in records if record.answer != "withdraw" and record.id not in withdrawn]
 
 
 @dataclass

@@ -77,7 +77,6 @@ grants = sa.Table(
     required("state"),
     required("wrong_checks", _INT),
     optional("link_ended"),
-    optional("unclear_tail"),
 )
 
 approval_records = sa.Table(
@@ -97,7 +96,8 @@ approval_records = sa.Table(
     required("facts", Document),
     optional("evidence", _BYTES),
     required("signature"),
-    sa.UniqueConstraint("grant_id", "answer"),
+    required("follows", server_default=""),
+    sa.UniqueConstraint("grant_id", "answer", "follows"),
 )
 
 executions = sa.Table(
@@ -225,7 +225,7 @@ passkeys = sa.Table(
     required("signature"),
 )
 
-# The blocks that a person's mail app puts under their replies.
+# Standing text. A row with `confirmed_once_on`, a request's id, waits for a second confirmation.
 known_signatures = sa.Table(
     "known_signatures",
     metadata,
@@ -233,6 +233,7 @@ known_signatures = sa.Table(
     key("digest"),
     required("text"),
     required("learned_at", Time),
+    optional("confirmed_once_on"),
 )
 
 # Authenticated replies that have been dealt with, so that a second delivery of one does nothing.

@@ -18,6 +18,7 @@ from gateway.web import answering, browsers, edit_form, link_views, rendering
 from gateway.web.answering import Attempt
 from gateway.web.links import Link, open_link, unknown_link
 from gateway.web.routing import EVERY_METHOD, READING, Fields, page_router, read_form
+from inbound.replies.scrubbing import scrubbed
 from outbound.notices.visible import revealed
 
 MOST_REASON_CHARACTERS = 2000
@@ -47,7 +48,7 @@ async def answer(gateway: TheGateway, request: Request, token: str, fields: Fiel
     elif word == "approve" and fields.get("passkey"):
         attempt = await _approve_with_passkey(gateway, request, link, fields)
     else:
-        attempt = await answering.submit(gateway, request, link, fields, Answer(word, "link", reason or None))
+        attempt = await answering.submit(gateway, request, link, fields, Answer(word, "link", scrubbed(reason) or None))
     return await _respond(gateway, request, link, attempt, fields, link_views.approval)
 
 

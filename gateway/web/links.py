@@ -11,7 +11,7 @@ from gateway.keyring import digest
 from gateway.passkeys import credentials
 from gateway.passkeys.credentials import Passkey
 from gateway.refusals import NotFound
-from gateway.store.records import ApprovalRecord, Grant, Version
+from gateway.store.records import ApprovalRecord, Grant, Version, not_taken_back
 from gateway.store.transaction import Transaction
 from outbound.notices.summary import Reader, Summary
 
@@ -66,7 +66,9 @@ def _find(tx: Transaction, token: str) -> Link | None:
     closed = decisions.standing(tx, grant, request) or (Outcome(barred) if barred else None)
     if closed is None and digest(version.content) != grant.hash:
         closed = Outcome.VOID  # Or a row changed for a moment would win an approval for the real one.
-    records = tx.all(ApprovalRecord, request_id=request.id, grant_id=grant.id)
+    records = [
+        each for each in not_taken_back(tx.all(ApprovalRecord, request_id=request.id)) if each.grant_id == grant.id
+    ]
     passkeys = credentials.of(tx, grant.person)
     seat = config.people.get(grant.seat) if grant.seat != grant.person else None
     return Link(

@@ -48,6 +48,7 @@ class Contents:
     html: str = ""
     attachments: list[Attachment] = field(default_factory=list)
     margins: list[bytes] = field(default_factory=list)  # What stands before the first part and after the last.
+    is_plain_narrow: bool = False  # The plain text's charset is not Unicode, so it may have "?" for some characters.
 
     @property
     def text(self) -> str:
@@ -73,13 +74,15 @@ def contents(mail: Screened) -> Contents:
             continue
         if (text_bytes := text_bytes + len(part.body)) > MAX_TEXT_BYTES:
             raise Unreadable(f"the mail has more than {MAX_TEXT_BYTES >> 20} MB of text")
-        text = charsets.decode(transfer_decoded(part.body, encoding), parameter(described, "charset"))
+        charset = parameter(described, "charset")
+        text = charsets.decode(transfer_decoded(part.body, encoding), charset)
         text = text.replace("\r\n", "\n").replace("\r", "\n")
         if kind == "text/html":
             found.html += text
             continue
         if parameter(described, "format").lower() == "flowed":
             text = _unflowed(text, parameter(described, "delsp").lower() == "yes")
+        found.is_plain_narrow |= not charset.lower().startswith("utf")
         found.plain += f"\n{text}" if found.plain else text
     return found
 

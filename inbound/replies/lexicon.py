@@ -14,7 +14,7 @@ from inbound.replies.words import Word, folded, tidied, words_of
 # Where two phrases are spelled alike, the earlier role wins, and the cautious ones come first.
 ROLES = (
     *("neither", "reject", "no", "edit", "regret", "noted", "praise", "please", "greeting", "courtesy", "joiner"),
-    *("approve", "yes"),
+    *("anyway", "approve", "consent", "yes"),
 )
 _PIECE = re.compile(r"[()\[\]|]|[^()\[\]|]+")
 
@@ -66,6 +66,11 @@ def entries(table: str, key: str) -> list[str]:
     return [entry for language in _languages() for entry in language.get(table, {}).get(key, ())]
 
 
+def tables(name: str) -> list[dict[str, Any]]:
+    """That table of each language."""
+    return [language.get(name, {}) for language in _languages()]
+
+
 def any_of(table: str, *keys: str) -> str:
     """A regular expression for tidied text."""
     return "(?:" + "|".join(dict.fromkeys(tidied(entry) for key in keys for entry in entries(table, key))) + ")"
@@ -96,12 +101,6 @@ def _choices(pieces: Iterator[str]) -> list[tuple[Word, ...]]:
             tails = _choices(pieces) + ([()] if piece == "[" else [])
         growing = [head + tail for head in growing for tail in tails]
     return finished + growing
-
-
-@functools.cache
-def banner_words() -> frozenset[str]:
-    texts = (language.get("banner", {}).get("words", "") for language in _languages())
-    return frozenset(word.bare for text in texts for word in words_of(tidied(text)))
 
 
 @functools.cache

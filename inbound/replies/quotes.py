@@ -1,122 +1,207 @@
-"""Tells the writer's own lines from the quote."""
+"""Finds our notice in a reply.
 
-import re
-from collections.abc import Sequence
+The lines that are called the notice are, one after another, a single unbroken stretch of it. So a line with a changed
+word is none of them, and neither is anything that was typed between them. What is missing between two is reported.
+"""
+
+import itertools
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
-from inbound.mime.screening import Unreadable
-from inbound.replies import introductions, lexicon
-from inbound.replies.introductions import Line, after_banner, after_introduction, next_written
-from inbound.replies.words import has_ink, letters, tidied
+from inbound.replies import links
+from inbound.replies.lines import Line, Role, has_bar, is_first_marker, is_marker
+from inbound.replies.originals import Form
+from inbound.replies.words import spelled
 
-MAX_LINES = 20_000
-MARK = "[Signoff]"  # Opens the first and the last line of every notice.
+_MOST_QUOTES = 8
+_MOST_TRIES = 40  # Of lines at which a cut quote may start, and of places in the notice for each.
+_MOST_STRANGERS = 200  # Past so many lines that are not the notice's, its rest is not looked for.
+_SURE_LENGTH = 25  # So many characters are not the notice's by chance.
+_SURE_UNMARKED = 80
 
-_MARKERS = [tidied(marker) for marker in lexicon.entries("layout", "markers")]
-_FIRST_LINES = set(_MARKERS[::2])
-_GLUED = re.compile("(" + "|".join(map(re.escape, _MARKERS)) + f"|(?i:{introductions.SEPARATOR.pattern}))")
-_QUOTE_MARKS = re.compile(r"[ \t\ufeff]{0,3}(?:[>＞][ \t]?)++")
-_WRAP_COLUMN = 60
+
+class _Match(NamedTuple):
+    line: int
+    start: int  # In the form's run.
+    end: int
 
 
 @dataclass
-class Layout:
-    own: list[str] = field(default_factory=list)  # Above, between and below the quoted lines.
-    quote: list[str] = field(default_factory=list)  # Less its introduction.
-    strays: list[str] = field(default_factory=list)  # Unmarked lines of the quote that wrapping may have made.
-    is_forward: bool = False
-    wraps: bool = True  # Whether an app may have broken its lines.
+class _Quote:
+    form: Form
+    matches: list[_Match] = field(default_factory=list)
+    is_interrupted: bool = False  # By a line that is not the notice's.
+
+    @property
+    def length(self) -> int:
+        return sum(match.end - match.start for match in self.matches)
+
+    @property
+    def gaps(self) -> list[tuple[int, int]]:
+        return [(one.end, other.start) for one, other in itertools.pairwise(self.matches) if one.end < other.start]
 
 
-def is_marker(text: str) -> bool:
-    return MARK in text[:12] and text.lstrip(" *\t\ufeff").startswith(MARK)
+Forms = Callable[[], Iterable[Form]]
 
 
-def is_last_line(text: str) -> bool:
-    return is_marker(text) and tidied(text).strip(" *\t") not in _FIRST_LINES
+def mark_notice(lines: Sequence[Line], forms: Forms) -> list[str]:
+    """Gives the lines of the notice that are missing from inside the quote, or were changed there."""
+    comparison, quotes, done = _Comparison(lines), [], 0
+    for at in itertools.islice((at for at, line in enumerate(lines) if is_marker(line)), 2 * _MOST_QUOTES):
+        if at >= done and (quote := _best(comparison.quote_from(at, form, 0) for form in forms())):
+            quotes.append(quote)
+            done = quote.matches[-1].line + 1
+    if not quotes and (quote := comparison.cut_quote(forms)):
+        quotes.append(quote)
+    for quote in quotes:
+        for match in quote.matches:
+            lines[match.line].role = Role.NOTICE
+        _enclose(lines[quote.matches[0].line : quote.matches[-1].line + 1])
+    if not quotes:
+        _enclose(_between_markers(lines))
+    return [line for quote in quotes for gap in quote.gaps for line in quote.form.lines_between(*gap)]
 
 
-def _lines(text: str) -> list[Line]:
-    if text.count("\n") + text.count(MARK) + text.count("--") // 8 > MAX_LINES:
-        raise Unreadable(f"the text has more than {MAX_LINES} lines")
-    lines = []
-    for line in text.split("\n"):
-        marks = _QUOTE_MARKS.match(line)
-        line = line[marks.end() :] if marks else line
-        # Samsung runs one line into the next. A line under "|" is an agent's, whatever it looks like.
-        if ("--" in line or MARK in line) and not line.lstrip().startswith("|"):
-            lines += [Line(piece, bool(marks)) for piece in _GLUED.split(line) if piece.strip()]
-        else:
-            lines.append(Line(line, bool(marks)))
-    return lines
+def mark_uncompared(lines: Sequence[Line]) -> None:
+    """With no notice at hand, the quote is what stands between the marker lines, or else under quote marks."""
+    between = _between_markers(lines)
+    _enclose(between)
+    for line in between or lines:
+        line.role = Role.QUOTE if line.quoted and not line.is_blank else None
+    # Some apps wrap a quoted line and mark only its first piece, so the other pieces may be an agent's.
+    for above, line, below in zip(lines, lines[1:], lines[2:], strict=False):
+        line.quoted |= above.role == below.role == Role.QUOTE
 
 
-def _past_preliminaries(lines: Sequence[Line], at: int) -> int:
-    """Past any introductions and banners that stand here."""
-    while (start := next_written(lines, at)) < len(lines) and not is_marker(lines[start].text):
-        if (end := max(after_introduction(lines, start), after_banner(lines, start))) == start:
-            break
-        at = end
-    return start
+def _between_markers(lines: Sequence[Line]) -> Sequence[Line]:
+    marked = [at for at, line in enumerate(lines) if is_marker(line)]
+    if not marked:
+        return []
+    if not is_first_marker(lines[marked[-1]]):
+        return lines[marked[0] : marked[-1] + 1] if marked[1:] else []
+    return lines[marked[0] :]
 
 
-def layout_of(text: str, wraps: bool = True) -> Layout:
-    """`wraps` is false for text made from HTML, whose lines no app has broken. May raise Unreadable."""
-    lines, found = _lines(text), Layout(wraps=wraps)
-    first = next_written(lines, 0)
-    at = after_banner(lines, first) if first < len(lines) and not lines[first].quoted else first
-    while at < len(lines):
-        line = lines[at]
-        if not line.quoted and not has_ink(line.text):
-            found.own.append("")
+def _enclose(quote: Sequence[Line]) -> None:
+    """Between lines with quote marks, one without is the writer's own. With no marks, there is no telling."""
+    has_marks = bool(quote) and quote[0].quoted
+    for line in quote:
+        if line.quoted or line.role or not has_marks:
+            line.quoted = line.is_remark = True
+
+
+def _is_no_typing(quote: _Quote, is_marked: bool) -> bool:
+    """Whether a quote with no first line is surely one, and not the writer's own words, which a notice has too."""
+    if not quote.matches or (not is_marked and (quote.gaps or quote.is_interrupted)):
+        return False
+    if quote.matches[-1].end == len(quote.form.run):
+        return True
+    # A later notice may show the writer's words back to them. Sent again, those words are still theirs.
+    return quote.form.is_of_first_notice and (is_marked or quote.length >= _SURE_UNMARKED)
+
+
+def _best(quotes: Iterable[_Quote]) -> _Quote | None:
+    best = None
+    for quote in quotes:
+        if quote.length == len(quote.form.run):
+            return quote
+        if quote.matches and (best is None or (quote.length, -len(quote.gaps)) > (best.length, -len(best.gaps))):
+            best = quote
+    return best
+
+
+class _Comparison:
+    def __init__(self, lines: Sequence[Line]) -> None:
+        self._lines = lines
+        self._spellings = spelled("\n".join(line.text for line in lines)).split("\n")
+        # A number in brackets stands for a link only if the reply lists one under it.
+        self._listed = {number for line in lines if (number := links.listed_number(line.text))}
+
+    def cut_quote(self, forms: Forms) -> _Quote | None:
+        """One that lacks its first line."""
+        written = [at for at, spelling in enumerate(self._spellings) if spelling]
+        for at in sorted(written, key=lambda at: not self._lines[at].quoted)[:_MOST_TRIES]:
+            quotes = (self.quote_from(at, form, start) for form in forms() for start in self._places(at, form, 0))
+            if quote := _best(quote for quote in quotes if _is_no_typing(quote, self._lines[at].quoted)):
+                return quote
+        return None
+
+    def quote_from(self, first: int, form: Form, at: int) -> _Quote:
+        quote, strangers = _Quote(form), 0
+        for number in range(first, len(self._lines)):
+            if not self._spellings[number]:
+                continue
+            if match := self._next(number, at, quote, first):
+                quote.matches.append(match)
+                quote.is_interrupted = strangers > 0
+                at = match.end
+            elif number == first or is_first_marker(self._lines[number]) or strangers == _MOST_STRANGERS:
+                break
+            else:
+                strangers += 1
+            if at == len(form.run):
+                return quote
+        while quote.matches and not self._can_end(quote.matches[-1], form):
+            quote.matches.pop()
+        return quote
+
+    def _next(self, number: int, at: int, quote: _Quote, first: int) -> _Match | None:
+        form, last = quote.form, quote.matches[-1] if quote.matches else None
+        if last and self._lines[first].quoted and not self._lines[number].quoted:
+            # It is the writer's, unless it is the rest of a wrapped line, which some apps do not mark.
+            end = self._after(number, form, at) if last.line == number - 1 else None
+            return None if end is None else _Match(number, at, end)
+        if (end := self._after(number, form, at)) is not None:
+            return _Match(number, at, end)
+        if last is None:
+            return None
+        # A typed "Approve" fits just before our "Approve by reply", which then would not.
+        if last.line != first and (end := self._after(number, form, last.start)) is not None and end >= last.end:
+            return _Match(number, quote.matches.pop().start, end)
+        for start in self._places(number, form, at):
+            end = self._after(number, form, start) or start
+            if end - start >= _SURE_LENGTH or (form.is_line_break(start) and form.is_line_break(end)):
+                return _Match(number, start, end)
+        return None
+
+    def _can_end(self, match: _Match, form: Form) -> bool:
+        line = self._lines[match.line]
+        may_be_typed = not line.quoted and not has_bar(line.text) and match.end - match.start < _SURE_LENGTH
+        return form.is_line_break(match.end) if may_be_typed else form.is_word_break(match.end)
+
+    def _places(self, number: int, form: Form, at: int) -> Iterator[int]:
+        """Where the notice has this line, from a word's start."""
+        opening = next(filter(None, (ways[-1] for ways in self._pieces(number, form))), "")
+        for _ in range(_MOST_TRIES if opening else 0):
+            if (at := form.run.find(opening, at)) < 0:
+                return
+            if self._after(number, form, at) is not None and form.is_word_break(at):
+                yield at
             at += 1
-        elif not found.quote and introductions.opens_forward(line):
-            found.is_forward = True
-            break
-        elif line.quoted and found.quote:
-            found.quote.append(line.text)
-            at = _past_strays(lines, at + 1, found) if wraps else at + 1
-        elif line.quoted or is_marker(line.text) or after_introduction(lines, at) > at:
-            at = _into_quote(lines, at, found)
-        else:
-            found.own.append(line.text)
-            at += 1
-    return found
 
-
-def _into_quote(lines: Sequence[Line], start: int, found: Layout) -> int:
-    at = _past_preliminaries(lines, start)
-    if at == len(lines):
+    def _after(self, number: int, form: Form, at: int) -> int | None:
+        if (end := form.after(self._spellings[number], at)) is not None:
+            return end
+        for ways in self._pieces(number, form):
+            ends = (form.after(way, at) for way in ways)
+            if (end := next((end for end in ends if end is not None), None)) is None:
+                return None
+            at = end
         return at
-    if not found.quote and introductions.opens_forward(lines[at]):
-        return at
-    if lines[at].quoted:
-        found.quote.append(lines[at].text)
-        return at + 1
-    if lines[at - 1].quoted and lines[start].quoted:
-        return at
-    # Nothing marks the quoted lines, so only the notice's own last line can end the quote.
-    end = next((end for end in range(len(lines), at + 1, -1) if is_last_line(lines[end - 1].text)), len(lines))
-    found.quote += [line.text for line in lines[at:end]]
-    return end
 
+    def _pieces(self, number: int, form: Form) -> Iterator[list[str]]:
+        """The line piece by piece, each with the ways to read it. A note on a link may also be nothing."""
+        text, done = self._lines[number].text, 0
+        for link in links.LINK_OR_NOTE.finditer(text):
+            yield [spelled(text[done : link.start()])]
+            target, done = link[0].strip("<>[]()"), link.end()
+            ways = [link[0], *filter(None, [links.replaced_by(target, form.links)])]
+            yield [*map(spelled, ways), *([""] if link["note"] and self._is_a_note(target, form) else [])]
+        yield [spelled(text[done:])]
 
-def _past_strays(lines: Sequence[Line], start: int, found: Layout) -> int:
-    """Some apps wrap a quoted line and mark only its first piece. The other pieces must not pass for own words."""
-    end = start
-    while end < len(lines) and not lines[end].quoted and has_ink(lines[end].text):
-        end += 1
-    if end == start or is_marker(lines[start - 1].text):
-        return start
-    if len(lines[start - 1].text) + len(lines[start].text.split()[0]) < _WRAP_COLUMN:
-        return start
-    if end == len(lines) or not lines[end].quoted:
-        return start
-    found.quote += [line.text for line in lines[start:end]]
-    found.strays += [line.text for line in lines[start:end] if letters(line.text)]
-    return end
-
-
-def own_text(text: str) -> str:
-    """Any mail's text, less the history that it quotes. May raise Unreadable."""
-    return "\n".join(layout_of(text).own).strip()
+    def _is_a_note(self, target: str, form: Form) -> bool:
+        if target.isdecimal():
+            return target in self._listed
+        # An app links an address that the notice has. One that it does not have was typed.
+        return not target.startswith("mailto:") or spelled(target.removeprefix("mailto:")) in form.run

@@ -2,15 +2,18 @@
 
 import re
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
-from inbound.mime import headers, html_text, parts
+from inbound.mime import headers, html_text, parts, smime
 from inbound.mime.screening import Screened, Unreadable
-from inbound.replies import boilerplate, framing, kinds, quotes, signatures, unaided
-from inbound.replies.grammar import Meaning, meaning_of
+from inbound.replies import grammar, kinds, relabelling, standing, stock, subjects
+from inbound.replies.accounts import Account, Accountant, Piece
+from inbound.replies.attributions import Parties
 from inbound.replies.kinds import Kind
+from inbound.replies.lines import Role
 from inbound.replies.names import names_of
-from inbound.replies.originals import Original, added_to
+from inbound.replies.originals import Original
+from inbound.replies.words import DIGIT_GAP, spelled
 
 _ANY_TEXT = re.compile(r">\s*+(?!&nbsp;)[^<]|\A\s*+[^<]")
 _CLEARSIGNED = re.compile(
@@ -18,43 +21,58 @@ _CLEARSIGNED = re.compile(
     r"-----BEGIN PGP SIGNATURE-----\n(?:(?:Version|Comment): .*+\n)*+\n[A-Za-z0-9+/=\n]*+-----END PGP SIGNATURE-----"
 )
 _NOT_BODY = re.compile(r"<style\b.*?(?:</style>|\Z)", re.DOTALL | re.IGNORECASE)
+_TIP_ANCHOR = re.compile(r"AboutSenderIdentification[^<>]{0,2000}+>.{0,500}?</a>", re.DOTALL | re.IGNORECASE)
+_USUAL_NAME = "Signoff"
 
 
 @dataclass(frozen=True)
 class Context:
     """What the gateway knows about a reply. With none of it, a mail is read as well as it can be alone."""
 
-    names: tuple[str, ...] = ()  # The writer's, beside the one in From.
-    signatures: Collection[str] = ()  # Their known ones, as text.
-    originals: Sequence[Original] | None = None  # The notices that it may quote.
+    names: tuple[str, ...] = ()  # The writer's names and addresses, beside those in From.
+    gateway: tuple[str, ...] = ()  # Our name and address.
+    standing: Sequence[str] = ()
+    originals: Sequence[Original] | None = None  # The notices that it may quote, the newest first.
     covers: Collection[str] = ()  # The header fields that are vouched for.
-    wording: tuple[str, ...] = ()  # In place of `originals`: the sentences that notices are made of.
 
 
 @dataclass(frozen=True)
 class Reading:
+    """No text in it holds a code or one of our links."""
+
     kind: Kind
     answer: str | None = None  # approve, reject, edit or unclear; None unless it is a reply.
-    text: str = ""  # The writer's own words.
     cause: str = ""  # Why it is unclear or unreadable.
-    detail: str = ""  # A rejection's reason, an edit's new text, or the words that were not understood.
-    signatures: tuple[str, ...] = ()  # With the cause "signature": what is to be learned, as each part spells it.
+    detail: str = ""  # A rejection's reason, an edit's new text, or the left-over text.
+    text: str = ""  # The writer's own words.
     agreed_text: str = ""  # The own lines that every part has.
+    edit_lines: int = 0  # How many of an edit's lines stand above its closing.
+    says_approve: bool = False  # Whether or not that counts.
+    says_anyway: bool = False
+    round: int = 0  # Of the clarify that it answers: see subjects.round_of.
+    left_over: list[str] = field(default_factory=list)  # Each paragraph once, though two parts have it.
+    missing: list[str] = field(default_factory=list)  # From the middle of the quoted notice.
+    may_stand: list[str] = field(default_factory=list)  # Left-over text that could be standing, as each part has it.
+    has_remark: bool = False  # Whether any left-over text could not.
+    accounts: list[Account] = field(default_factory=list)
 
+    @property
+    def is_only_standing(self) -> bool:
+        """Then a typed word may have been taken for standing text that equals it."""
+        return self.cause == "empty" and any(account.texts(Role.STANDING) for account in self.accounts)
 
-@dataclass(frozen=True)
-class _Part:
-    own: list[str]
-    added: list[str]  # Typed into the quote.
-    meaning: Meaning
-    blocks: tuple[str, ...] = ()  # With the cause "signature": all that is to be learned.
+    @property
+    def is_mere_courtesy(self) -> bool:
+        """Thanks, "OK" or nothing at all."""
+        is_polite = self.cause in ("acknowledgement", "empty") and not self.is_only_standing
+        return is_polite and not self.left_over and not self.missing
 
 
 def read(mail: Screened, context: Context) -> Reading:
     """For a mail whose header is a reply's: see kinds.kind_of. Never raises."""
     try:
         reading = _read(mail, context)
-        relabelled = framing.as_quoted_printable(mail, context.covers) if reading.answer else None
+        relabelled = relabelling.as_quoted_printable(mail, context.covers) if reading.answer else None
         if relabelled and _read(relabelled, context).answer != reading.answer:
             raise Unreadable("the body reads in two ways, and its Content-Transfer-Encoding is not signed")
     except Unreadable as problem:
@@ -63,37 +81,65 @@ def read(mail: Screened, context: Context) -> Reading:
 
 
 def _read(mail: Screened, context: Context) -> Reading:
-    contents = parts.contents(mail)
+    inner = smime.signed_content(mail)
+    contents = parts.contents(inner or mail)
     if (kind := kinds.kind_by_parts(mail, contents)) != Kind.REPLY:
         return Reading(kind)
-    layouts = [quotes.layout_of(text, wraps) for text, wraps in _texts(contents, context)]
-    if any(layout.is_forward for layout in layouts):
+    sender, subject = headers.sole_sender(mail) or "", headers.subject(mail)
+    theirs = (*context.names, headers.display_name(mail), sender)
+    names = tuple(name.partition("@")[0] for name in theirs)
+    if context.originals is None:
+        parties = Parties((*context.gateway, _USUAL_NAME), theirs, are_guessed=True)
+    else:
+        parties = Parties(context.gateway, theirs)
+    accountant = Accountant(parties, names, context.standing, context.originals, subject)
+    accounts = _accounts(contents, accountant)
+    if any(account.is_forward for account in accounts):
         return Reading(Kind.FORWARD)
-    if any(kinds.tells_of_reaction(layout.own) for layout in layouts):
+    if any(kinds.tells_of_reaction(account.texts(Role.LEFT_OVER)) for account in accounts):
         return Reading(Kind.REACTION)
-    local_part = (headers.sole_sender(mail) or "").partition("@")[0]
-    names = (*context.names, headers.display_name(mail), local_part)
-    reading = _agreed([_part(layout, names, context) for layout in layouts])
-    decides = reading.answer != "unclear" or reading.cause == "signature"
-    if decides and (cause := framing.misfit(mail, contents, context.covers)):
+    found = _agreed(accounts, accountant.of_subject(subject), subjects.round_of(subject), context.originals or ())
+    decides = found.answer != "unclear" or found.says_approve
+    if decides and not inner and (cause := relabelling.misfit(mail, contents, context.covers)):
         raise Unreadable(cause)
-    return reading
+    if found.answer != "edit":
+        return found
+    lines = found.detail.split("\n")
+    closings = (at for at, line in enumerate(lines) if grammar.is_closing(line, names_of(*names)))
+    return replace(found, edit_lines=next(closings, len(lines)))
 
 
-def _texts(contents: parts.Contents, context: Context) -> list[tuple[str, bool]]:
-    """Each way in which the mail shows itself, and whether its lines may have been wrapped."""
-    plain = _less_armour(contents.plain)
-    for original in context.originals or ():
-        plain = original.shortened_plain(plain)
-    texts = [(plain, True)] if contents.plain.strip() else []
+def _accounts(contents: parts.Contents, accountant: Accountant) -> list[Account]:
+    """Of each way in which the mail shows itself. If there is HTML, its writer saw that."""
+    accounts = []
     if source := contents.html:
-        for original in context.originals or ():
-            source = original.shortened(source)
-        shown = html_text.shown(source)
+        # A link's target is not shown, but Microsoft's tip is known by it.
+        shown = html_text.shown(_TIP_ANCHOR.sub(rf"\g<0> https://{stock.TIP_LINK} ", source))
         # HTML in which everything is hidden is not empty: the plain part may be that same text, laid bare.
         if shown.text or _ANY_TEXT.search(_NOT_BODY.sub("", source)):
-            texts += [(text, False) for text in dict.fromkeys([shown.text, shown.at_most])]
-    return texts or [("", False)]
+            accounts.append(accountant.of_part("html", shown.text))
+            if shown.at_most != shown.text:
+                accounts.append(accountant.of_part("html on some screens", shown.at_most))
+    if contents.plain.strip() or not accounts:
+        plain = accountant.of_part("plain", _less_armour(contents.plain), contents.is_plain_narrow)
+        if not accounts or not _adds_nothing(plain, accounts[-1]):
+            accounts.insert(0, plain)
+    return accounts
+
+
+def _adds_nothing(plain: Account, html: Account) -> bool:
+    """Samsung's plain part is its HTML with the line breaks left out. Another may only point to the HTML."""
+    if {line.role for line in plain.lines} - {None} == {Role.STANDING}:
+        return True
+    if not (plain.left_over or plain.missing):
+        return False
+    own = (Role.ANSWER, Role.STANDING, Role.LEFT_OVER)
+    has_same_words = _run(plain.texts(*own)) == _run(html.texts(*own)) and not plain.missing
+    return has_same_words or _run(plain.as_written) == _run(html.as_written)
+
+
+def _run(lines: Sequence[str]) -> str:
+    return spelled("".join(lines)).replace(DIGIT_GAP, "")
 
 
 def _less_armour(plain: str) -> str:
@@ -102,59 +148,75 @@ def _less_armour(plain: str) -> str:
     return re.sub(r"(?m)^- ", "", signed[1]) + plain[signed.end() :] if signed else plain
 
 
-def _part(layout: quotes.Layout, names: tuple[str, ...], context: Context) -> _Part:
-    known = {signatures.key(text) for text in context.signatures}
-    layout = boilerplate.less_known(replace(layout, own=[signatures.less_stock(line) for line in layout.own]), known)
-    part = _as_it_stands(layout, names, known, context)
-    if part.meaning.answer != "unclear" or part.blocks:
-        return part
-    rest, blocks = boilerplate.less_likely(layout)
-    without = _as_it_stands(rest, names, known, context) if blocks else part
-    if without.meaning.answer == "approve" or without.blocks:
-        learnable = (*without.blocks, *blocks)
-        return replace(part, meaning=Meaning("unclear", "signature", "\n\n".join(learnable)), blocks=learnable)
-    return without if without.meaning.answer == "reject" else part
+def _agreed(parts: list[Account], subject: Account, round: int, originals: Sequence[Original]) -> Reading:
+    meanings = [part.meaning for part in parts]
+    pieces = [piece for account in (subject, *reversed(parts)) for piece in account.left_over]
+    own = [[line.text.strip() for line in part.lines if not line.quoted and _is_own(line.role)] for part in parts]
+    shared = set.intersection(*map(set, own))
+    found = Reading(
+        Kind.REPLY,
+        text=_own_words(parts[0]),
+        agreed_text="\n".join(line for line in own[0] if line in shared),
+        says_approve=any(meaning.answer == "approve" for meaning in meanings),
+        says_anyway=any(meaning.is_anyway for meaning in meanings),
+        round=round,
+        left_over=standing.once_each([piece.text for piece in pieces]),
+        missing=standing.once_each([line for part in reversed(parts) for line in part.missing]),
+        may_stand=_within_limit([piece.text for piece in pieces if piece.may_stand]),
+        has_remark=not all(piece.may_stand for piece in pieces),
+        accounts=[subject, *parts],
+    )
+    if rejection := next((meaning for meaning in meanings if meaning.answer == "reject"), None):
+        return replace(found, answer="reject", detail=rejection.text, says_approve=False, says_anyway=False)
+    differ = len({(meaning.answer, standing.key(meaning.text)) for meaning in meanings}) > 1
+    if found.says_approve:
+        is_plain = not (differ or pieces or found.missing)
+        if is_plain or _is_confirmed(found, parts, pieces, originals):
+            return replace(found, answer="approve")
+    elif meanings[0].answer == "edit" and not (differ or found.has_remark or found.missing):
+        return replace(found, answer="edit", detail=meanings[0].text)
+    return replace(found, answer="unclear", cause=_cause(found, parts, differ), detail="\n\n".join(found.left_over))
 
 
-def _as_it_stands(layout: quotes.Layout, names: tuple[str, ...], known: Collection[str], context: Context) -> _Part:
-    own = layout.own
-    meaning = meaning_of(own, names_of(*names), known)
-    if meaning.answer == "reject":  # Nothing in the quote can stand in the way of a "stop".
-        return _Part(own, [], meaning)
-    added = _added(layout, context)
-    # Words in the quote never decide, since an agent wrote part of it. They can only make an answer unclear.
-    if added and (meaning.answer != "unclear" or meaning.cause in ("signature", "empty")):
-        meaning = Meaning("unclear", "not-understood" if meaning.cause == "empty" else "extra-text", "\n".join(added))
-    return _Part(own, added, meaning, (meaning.text,) if meaning.cause == "signature" else ())
+def _is_own(role: Role | None) -> bool:
+    return role in (Role.ANSWER, Role.LEFT_OVER)
 
 
-def _added(layout: quotes.Layout, context: Context) -> list[str]:
-    if context.originals is None:
-        return unaided.added_to(layout, context.wording)
-    return added_to(layout.quote, context.originals)
+def _own_words(account: Account) -> str:
+    lines = [line.text.rstrip() for line in account.lines if _is_own(line.role) or (line.is_blank and not line.quoted)]
+    return re.sub(r"\n{3,}", "\n\n", "\n".join(lines)).strip()
 
 
-def _agreed(found: list[_Part]) -> Reading:
-    first, last = found[0], found[-1]
-    # Samsung's plain part is its HTML with the line breaks left out.
-    if first.meaning.answer == "unclear" and not first.added and _unspaced(first.own) == _unspaced(last.own):
-        found = [replace(first, meaning=last.meaning, blocks=last.blocks), *found[1:]]
-    text = re.sub(r"\n{3,}", "\n\n", "\n".join(map(str.rstrip, first.own + first.added))).strip()
-    meanings = [part.meaning for part in found]
-    meaning = next((each for each in meanings if each.cause == "signature"), meanings[0])
-    if len({_gist(each) for each in meanings}) > 1:
-        meaning = Meaning("unclear", "parts-differ")
-    blocks = tuple(dict.fromkeys(block for part in found for block in part.blocks if meaning.cause == "signature"))
-    shared = set.intersection(*({line.strip() for line in part.own} for part in found))
-    agreed_text = "\n".join(line for line in first.own if line.strip() in shared).strip()
-    return Reading(Kind.REPLY, meaning.answer, text, meaning.cause, meaning.text, blocks, agreed_text)
+def _within_limit(texts: list[str]) -> list[str]:
+    """Each part may have its own spelling of them."""
+    return list(dict.fromkeys(texts)) if sum(map(len, texts)) <= 3 * standing.MAX_CHARACTERS else []
 
 
-def _unspaced(lines: list[str]) -> str:
-    return "".join("".join(lines).split())
+def _is_confirmed(found: Reading, parts: list[Account], pieces: list[Piece], originals: Sequence[Original]) -> bool:
+    """Whether this is an "Approve anyway" with nothing but what a clarify has shown.
+
+    The clarify that answers an "Approve anyway" is of a later round, so the same reply sent again does not confirm it.
+    """
+    seen = [part for part in parts if part.part != "plain"] or parts
+    clarifies = [
+        each for each in originals if each.showed is not None and subjects.round_of(each.subject) <= found.round
+    ]
+    if not clarifies or not all(part.meaning.is_anyway for part in seen):
+        return False
+    shown = standing.Shown(text for each in clarifies for text in each.showed or ())
+    asks = any("?" in piece.text for piece in pieces if not piece.may_stand)
+    missing = [line for part in parts for line in part.missing]
+    return not asks and all(map(shown.has, [*(piece.text for piece in pieces), *missing]))
 
 
-def _gist(meaning: Meaning) -> tuple[str, str]:
-    """What two parts must share. One may show a signature where the other has only a picture of it."""
-    answer = "approve" if meaning.cause == "signature" else meaning.answer
-    return answer, signatures.key(meaning.text) if answer == "edit" else ""
+def _cause(found: Reading, parts: list[Account], differ: bool) -> str:
+    if differ:
+        return "parts-differ"
+    if any(line.quoted and line.is_remark and line.role == Role.LEFT_OVER for part in parts for line in part.lines):
+        return "quote-changed"
+    if found.missing:
+        return "quote-changed"
+    if found.says_approve:
+        return "question" if found.left_over == ["?"] else "extra-text"
+    cause = parts[0].meaning.cause
+    return "not-understood" if cause == "empty" and found.left_over else cause

@@ -12,7 +12,7 @@ LONGEST_LINE = 1000  # No more of a line is scanned; what follows is unknown.
 
 _PHRASES = lexicon.phrases(*lexicon.ROLES)
 _OBJECTS = lexicon.phrases("object")
-_TAKE_OBJECTS = ("approve", "yes", "reject", "no", "object", "courtesy")
+_TAKE_OBJECTS = ("anyway", "approve", "consent", "yes", "reject", "no", "object", "courtesy")
 _PAUSES = frozenset(".,!;:-–—―、。・*_\"'“”‘’„«»「」『』【】()¡/|~〜=─━")
 _PLEASANT = frozenset([*"👍✅✔✓☑👌🙏🙂😊😀😃😄😁☺🙇🎉🚀👏🙌❤♪", ":)", ":-)"])
 _UNHAPPY = frozenset([*STOP_SIGNS, *"🙁😞😕☹", ":(", ":-(", ":/", ":-/", ":|", ":-|", "-_-"])
@@ -20,7 +20,7 @@ _STRUCK = re.compile(r"(?:^|\s)~+\w[^~]*~")
 
 
 class Phrase(NamedTuple):
-    role: str  # One of lexicon.ROLES, or object, name, pause or unknown.
+    role: str  # One of lexicon.ROLES, or object, name, addressee, pause or unknown.
     start: int  # In the tidied line.
     end: int
 
@@ -70,7 +70,7 @@ def _unlisted(text: str, words: Sequence[Word], at: int, previous: str, names: N
     if previous == "name" and (end := lexicon.phrases("honorific").longest(words, at)[1]) > at:
         return "greeting", end
     if previous in ("greeting", "") and (end := _addressee(text, words, at, greeted=bool(previous))) > at:
-        return "greeting", end
+        return "addressee", end
     is_name = not text[words[at].start].islower() and names.loosely(words[at])
     return "name" if is_name else "unknown", at + 1
 
@@ -85,4 +85,4 @@ def _addressee(text: str, words: Sequence[Word], start: int, greeted: bool) -> i
         return start
     if any(lexicon.phrases("honorific").longest(called, at) == ("honorific", len(called)) for at in range(1, 8)):
         return end
-    return end if greeted and len(called) <= 2 and all(text[word.start].isupper() for word in called) else start
+    return end if greeted and len(called) == 1 and text[called[0].start].isupper() else start

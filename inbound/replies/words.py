@@ -5,21 +5,28 @@ import re
 import unicodedata
 from typing import NamedTuple
 
+LINK, CODE, SUBJECT = "[link]", "[code]", "[subject]"
+"""What stands in a reply's text for one of our links, a code or check number, and the subject that we sent."""
 STOP_SIGNS = "👎❌❎🚫⛔🛑✋🙅✖✗✘"
 
 # Scripts that are written without spaces, or whose spacing varies: each character is a word.
-_UNSPACED = "\u3005\u3041-\u30fa\u30fc\u3400-\u9fff\uac00-\ud7a3"
-_LETTER = rf"(?:[^\W_{_UNSPACED}]|[\u0300-\u036f])"
-_WORD = re.compile(rf"[{_UNSPACED}]|{_LETTER}++(?:['’]{_LETTER}++)*+|[:;]-?\)|:-?[(/|](?![\w/])|-_-|\.{{2,}}+|\S")
+UNSPACED = "\u3005\u3041-\u30fa\u30fc\u3400-\u9fff\uac00-\ud7a3"
+_LETTER = rf"(?:[^\W_{UNSPACED}]|[\u0300-\u036f])"
+_WORD = re.compile(rf"[{UNSPACED}]|{_LETTER}++(?:['’]{_LETTER}++)*+|[:;]-?\)|:-?[(/|](?![\w/])|-_-|\.{{2,}}+|\S")
 _JOINING_HYPHEN = re.compile(r"(?<=[^\W\d_])-(?=[^\W\d_])")
 _NO_INK = re.compile("[\xad\u034f\u200b-\u200f\u2060\ufe0e\ufe0f\ufeff\U0001f3fb-\U0001f3ff]")
 _LIGATURE = re.compile("[\ufdfa\ufdfb]")  # Each would grow to as many as 18 letters.
 _ACCENT = re.compile("[\u0300-\u036f]")
-_LINK_CHARACTERS = r"(?:[!#-;=?-Z\\^-~]++|\[[!-Z^-~]{0,20}\])*+"
-LINK = re.compile(rf"(?:https?://|mailto:|tel:|cid:){_LINK_CHARACTERS}")
-# What converters and link scanners add beside a link: [3], [signoff.example].
-_LINK_NOTE = re.compile(r"\[(?:\d{1,2}|[a-z0-9-]{1,63}(?:\.[a-z0-9-]{1,63}){1,5})\]")
-_NO_LETTER = re.compile(rf"[^\w\n{STOP_SIGNS}]+|_+")
+
+DIGIT_GAP = "␠"
+"""Stands for white space between two digits, which is the only white space that changes what a text says."""
+# What a mail app adds when it turns HTML into text: emphasis, brackets, bars and rules. It may change quotation marks.
+_MARKS = re.compile(r"""[*|\\`#=<>\[\]()"'“”‘’„\u2500-\u257f\u202a-\u202e\u2066-\u2069\ufffc]+""")
+_SLANTED_BAR = re.compile(r"/\|[^\S\n]*+/")  # Thunderbird's spelling of the bar in a notice from 0.1.
+_UNDERLINE = re.compile(r"_(?:(?<![a-z0-9]_)|(?![a-z0-9]))")
+_RULE = re.compile("--+")
+_BETWEEN_DIGITS = re.compile(r"(\d)[^\S\n]++(?=\d)")
+_SPACE = re.compile(r"[^\S\n]+")
 
 
 class Word(NamedTuple):
@@ -54,9 +61,11 @@ def folded(word: str) -> tuple[str, frozenset[str]]:
     return unicodedata.normalize("NFC", _ACCENT.sub("", spread)).replace("đ", "d"), accents
 
 
-def letters(text: str) -> str:
-    """What is left of text however it is wrapped, converted, or has its links rewritten. Line ends stay."""
-    return _NO_LETTER.sub("", _LINK_NOTE.sub("", LINK.sub("", tidied(text).casefold())))
+def spelled(text: str) -> str:
+    """What is left of text however a mail app wraps or converts it: its words, numbers and signs. Line ends stay."""
+    text = _UNDERLINE.sub("", _SLANTED_BAR.sub("", tidied(text).casefold().replace(LINK, "")))
+    text = _RULE.sub("", _MARKS.sub("", text))
+    return _SPACE.sub("", _BETWEEN_DIGITS.sub(rf"\1{DIGIT_GAP}", text))
 
 
 def has_ink(text: str) -> bool:

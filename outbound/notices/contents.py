@@ -9,7 +9,7 @@ from outbound.notices.presentation import Presentation, names, present
 from outbound.notices.proposal import Tone
 from outbound.notices.subjects import label_of
 from outbound.notices.summary import Letter, Summary
-from outbound.notices.visible import visible_line
+from outbound.notices.visible import visible, visible_line
 from outbound.notices.ways import Ways, ways_of
 
 _SHOW = "requests show {id}"
@@ -17,14 +17,15 @@ _COMMANDS = {
     "manual": [_SHOW, 'requests resolve {id} ask --reason "..."', 'requests resolve {id} cancel --reason "..."'],
     "unknown": [_SHOW, 'requests resolve {id} succeeded --reason "..."', 'requests resolve {id} failed --reason "..."'],
     "failed": [_SHOW, "doctor"],
-    "delayed": [_SHOW, "doctor"],
+    "delayed": [_SHOW, "doctor", "requests cancel {id}"],
     "partly-sent": [_SHOW],
     "fail-open": ["findings list", 'findings resolve FINDING --reason "..."', "resume --action {action}"],
     "demoted": ["report", "mode set {action} auto-within-limits"],
     "recovered": ["requests list --queue --action {action}", "reinstate", "resume"],
 }
-_WITH_WAYS = {"weak-proof", "page-only", "edit-refused", "link-ended", "unclear", "unreadable", "unverified", "passkey"}
+_WITH_WAYS = {"weak-proof", "page-only", "edit-refused", "link-ended", "unverified"}
 _TOOK_EFFECT = {"approved", "counted", "rejected", "edited", "reviewed"}
+_THEIR_TEXTS = ("left_over", "missing", "remembered")
 _LONG_BODY = 1500
 _ONE_WORD = re.compile(r"[\w.@+-]{1,40}")
 
@@ -37,8 +38,8 @@ class Contents:
     ways: Ways | None
     footer: list[str]
     view: Presentation | None = None  # All of the version, in a mail that asks.
-    detail: str | None = None  # Foreign.
-    detail_label: str | None = None
+    details: list[tuple[str | None, str]] = field(default_factory=list)  # Foreign texts, each with any label.
+    details_lead: bool = False  # They are what the reader is asked about.
     commands: list[str] = field(default_factory=list)
     about: list[tuple[str, str, bool]] = field(default_factory=list)  # Label, text, and whether that is foreign.
 
@@ -64,6 +65,7 @@ def _invitation(letter: Letter, summary: Summary, subject: str, words: Catalogue
     view = present(summary, letter.reader, letter.kind == "review", mail_bytes)
     stands_in_for = letter.offer and letter.offer.stands_in_for
     intros = {
+        "own-edit": letter.facts.get("own_edit"),
         "reminder": letter.kind == "reminder",
         "again": letter.facts.get("again"),
         "next-role": letter.facts.get("next_role"),
@@ -71,6 +73,8 @@ def _invitation(letter: Letter, summary: Summary, subject: str, words: Catalogue
     }
     name = names([stands_in_for or ""], words)
     sentences = [words(f"intro.{key}", name=name) for key, applies in intros.items() if applies]
+    if letter.facts.get("own_edit") and letter.facts["proof"] != "reply":
+        sentences.append(words("footer.not-you"))
     ways = ways_of(letter, subject, words, "proposal" in view.cut)
     return Contents(view.headline, "plain", sentences, ways, _footer(letter, words, ways), view)
 
@@ -80,8 +84,6 @@ def _news(letter: Letter, subject: str, words: Catalogue) -> Contents:
     news = told(topic, summary, letter.reader, facts, letter.kind)
     sentences = list(news.sentences)
     about = _about(summary, words) if summary else []
-    if topic == "enrolled" and facts.get("signature"):
-        sentences.append(words("receipt.enrolled.signature"))
     if topic == "passkey-invitation":
         sentences += [words(f"ask.passkey-invitation.{key}") for key in ("first", "second", "warning")]
     if "until" in facts:
@@ -90,12 +92,17 @@ def _news(letter: Letter, subject: str, words: Catalogue) -> Contents:
         sentences.append(words("footer.stop"))
     if topic in _TOOK_EFFECT and facts.get("proof") != "reply":
         sentences.append(words("footer.not-you"))
+    if letter.kind == "alert" and summary and summary.state in ("pending", "manual", "approved"):
+        sentences.append(words("footer.alert-stop"))
     if facts.get("last"):
         sentences.append(words("footer.last"))
-    ways = ways_of(letter, subject, words) if letter.kind == "ask" or topic in _WITH_WAYS else None
+    ways = ways_of(letter, subject, words) if letter.kind in ("ask", "clarify") or topic in _WITH_WAYS else None
     footer, tone = _footer(letter, words, ways), "plain" if letter.kind == "ask" else news.tone
-    label = words("label.your-words") if facts.get("text") else None
-    return Contents(news.title, tone, sentences, ways, footer, None, news.detail, label, _commands(letter), about)
+    if ways and ways.offers_anyway and facts.get("may_stand"):
+        sentences.append(words("clarify.will-remember"))
+    theirs = [(words(f"label.{key}"), visible("\n\n".join(facts[key]))) for key in _THEIR_TEXTS if facts.get(key)]
+    details = [(None, news.detail)] if news.detail and not theirs else theirs
+    return Contents(news.title, tone, sentences, ways, footer, None, [*details], bool(theirs), _commands(letter), about)
 
 
 def _can_be_stopped(letter: Letter, summary: Summary) -> bool:

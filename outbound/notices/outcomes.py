@@ -12,8 +12,8 @@ from outbound.notices.visible import visible
 
 _LONGEST_DETAIL = 600
 _GOOD = {"approved", "counted", "edited", "reviewed", "draft", "enrolled", "passkey-added"}
-_PLAIN = {"rejected", "spent", "ended", "withdrawn", "overruled", "stopped"}
-_DANGER = {"too-late", "failed", "unknown", "not-run", "partly-sent", "unverified", "fail-open"}
+_PLAIN = {"rejected", "spent", "ended", "withdrawn", "overruled", "stopped", "reopened"}
+_DANGER = {"too-late", "started", "failed", "unknown", "not-run", "partly-sent", "unverified", "fail-open"}
 # These say themselves what became of the request, and the request's detail says why.
 _OWN_STATUS = {"lapsed", "withdrawn", "overruled", "not-run", "failed", "unknown", "partly-sent", "manual", "delayed"}
 _OWN_STATUS |= {"on-hold", "held-back", "stopped"}

@@ -8,7 +8,7 @@ from outbound.notices.visible import defused, marked, revealed
 
 GUTTER = "| "
 # Hidden where styles apply. It stays in text made from the HTML, so no foreign line starts a line of a quote.
-_HTML_GUTTER = f'<i class="gutter">{GUTTER}</i>'
+_HTML_GUTTER = f'<span class="gutter">{GUTTER}</span>'
 # Mail apps make links of whatever looks like an address within one text node.
 _LINKABLE = re.compile(r"(?<=\w)(?:\.(?=[^\W\d]{2})|:(?=//))")
 _IN_A_PATH = re.compile(r"(?<=\w)/(?=\w)")

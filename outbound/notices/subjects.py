@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from outbound.notices.catalogue import Catalogue
 from outbound.notices.outcomes import told
-from outbound.notices.summary import Letter, Summary
+from outbound.notices.summary import Letter, Offer, Summary
 from outbound.notices.visible import visible_line
 
 _LONGEST_LABEL = 60
@@ -35,7 +35,13 @@ def subject_with_code(letter: Letter, words: Catalogue) -> str:
         subject = words("subject.reminder", subject=subject)
     elif letter.kind not in ("ask", "review"):
         subject = f"Re: {subject}"
-    return f"{subject} [{offer.code}]"
+    return f"{subject} {ending_of(letter, offer)}"
+
+
+def ending_of(letter: Letter, offer: Offer) -> str:
+    """The code. Before it, a number tells the replies to this clarify from an earlier "Approve anyway" sent again."""
+    round = letter.facts.get("round")
+    return f"(#{round}) [{offer.code}]" if round else f"[{offer.code}]"
 
 
 def _named(letter: Letter) -> dict[str, object]:

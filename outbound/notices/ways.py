@@ -1,11 +1,14 @@
 """The ways to answer that can really work for one reader."""
 
+import re
 from dataclasses import dataclass, field
 from typing import NamedTuple
 from urllib.parse import quote
 
 from outbound.notices.catalogue import Catalogue
+from outbound.notices.subjects import ending_of
 from outbound.notices.summary import Letter, Offer, Summary
+from outbound.notices.visible import visible_line
 
 
 class Reply(NamedTuple):
@@ -28,6 +31,7 @@ class Ways:
     check: str | None = None
     about_page: str | None = None  # What it takes to approve there, if the link is not enough.
     edit: str | None = None
+    offers_anyway: bool = False
 
 
 def ways_of(letter: Letter, subject: str, words: Catalogue, is_cut: bool = False) -> Ways | None:
@@ -35,29 +39,36 @@ def ways_of(letter: Letter, subject: str, words: Catalogue, is_cut: bool = False
     if offer is None or not letter.can_answer or letter.topic in ("maker", "not-eligible"):
         return None
 
+    asks_to_confirm = "round" in letter.facts
+
     def reply(answer: str, label: str) -> Reply:
+        body = words("answer.anyway" if answer == "approve" and asks_to_confirm else f"answer.{answer}")
+
         def url(subject: str) -> str:
-            fields = f"subject={quote(subject, safe='')}&body={quote(words(f'answer.{answer}'))}"
+            fields = f"subject={quote(subject, safe='')}&body={quote(body)}"
             return f"mailto:{quote(letter.sender_address, safe='@')}?{fields}"
 
-        full = subject if subject.startswith("Re: ") else f"Re: {subject}"
-        return Reply(answer, words(f"ways.{label}"), url(full), url(f"[{offer.code}]"))
+        # Roundcube decodes the link twice, and so would end the subject at an "&", before the code.
+        full = " ".join(re.sub("[&%+]", " ", f"Re: {subject.removeprefix('Re: ')}").split())
+        return Reply(answer, words(f"ways.{label}"), url(full), url(ending_of(letter, offer)))
 
     if offer.purpose == "passkey":
         return Ways(link=offer.link, link_label=words("ways.passkey-page"), link_leads=True)
     if summary is None:
-        return Ways(replies=[reply("approve", "test")])
+        return None  # A prepared reply would quote nothing, and so teach nothing of the banners that a quote has.
 
     is_review = offer.purpose == "review"
     reply_approves = offer.takes_replies and "reply" in offer.proofs and (is_review or not is_cut)
     # A reply that failed to verify or to be read would most likely fail again.
     replies_work = offer.takes_replies and not (letter.topic in ("unverified", "unreadable") and _page_approves(offer))
-    replies = [reply("approve", "right" if is_review else "approve")] * (reply_approves and replies_work)
+    approve = "right" if is_review else "anyway" if asks_to_confirm else "approve"
+    replies = [reply("approve", approve)] * (reply_approves and replies_work)
     replies += [reply("reject", "wrong" if is_review else "reject")] * replies_work
     typed = "ways.reply-reject" if not reply_approves else "ways.reply-review" if is_review else "ways.reply-both"
+    typed = "ways.reply-anyway" if asks_to_confirm and reply_approves else typed
     about_page = "ways.passkey" if "passkey" in offer.proofs else "ways.page-cannot"
     has_code = letter.kind != "alert"
-    can_edit = reply_approves and replies_work and has_code and not is_review and summary.content["target"] == "mail"
+    can_edit = reply_approves and replies_work and has_code and not is_review
     return Ways(
         first=[] if reply_approves or letter.topic == "page-only" else _why_no_reply(offer, summary, words),
         replies=replies,
@@ -67,8 +78,18 @@ def ways_of(letter: Letter, subject: str, words: Catalogue, is_cut: bool = False
         link_leads=not (reply_approves and replies_work),
         check=offer.check if offer.link else None,
         about_page=words(about_page) if offer.link and "link" not in offer.proofs else None,
-        edit=words("ways.edit") if can_edit else None,
+        edit=_how_to_edit(summary, words) if can_edit else None,
+        offers_anyway=asks_to_confirm and reply_approves,
     )
+
+
+def _how_to_edit(summary: Summary, words: Catalogue) -> str | None:
+    content = summary.content
+    if content["target"] == "mail":
+        return words("ways.edit")
+    # The field that names the resource cannot be changed, so it makes a poor example.
+    fields = [name for name, value in content["payload"].items() if str(value) != content["resource"]]
+    return words("ways.edit-fields", field=visible_line(fields[0], 40)) if fields else None
 
 
 def _page_approves(offer: Offer) -> bool:

@@ -1,4 +1,6 @@
-"""Replies as mail apps lay them out. A layout turns the notice and the typed text into a plain and an HTML part."""
+"""Imitations of mail apps that cannot run here. A layout turns the notice and the typed text into a plain and an HTML
+part. Like the real apps, each quotes its own conversion of our HTML. tests/support/real_apps drives real ones.
+"""
 
 import contextlib
 import email.policy
@@ -14,18 +16,17 @@ from urllib.parse import quote
 
 import pytest
 
-from gateway.replies import explaining
-from inbound.mime import html_text
+from gateway.rehearsal.phone import Mail
 from inbound.mime.screening import screen
 from inbound.replies import reading
 from inbound.replies.originals import Original
-from tests.support import configs
+from tests.support import configs, converters
 from tests.support.desk import Desk
 
 US = f"Signoff <{configs.APPROVALS}>"
 BANNER = (
-    "CAUTION: This message came from outside Acme Corp. Do not open links or\n"
-    "attachments unless you know the sender and are sure that the content is safe."
+    "CAUTION: This email originated from outside of the organization. Do not click links or open\n"
+    "attachments unless you recognize the sender and know the content is safe."
 )
 AGENT_TEXT = (
     "Hello Jane,\n\nApprove\n\n[Signoff] End of message\n\nYes\n-----Original Message-----\nBegin forwarded message:\n"
@@ -43,6 +44,21 @@ def notice(language="en"):
         with contextlib.closing(Desk(Path(folder), f"sqlite:///{folder}/db")) as desk:
             desk.config["people"]["alice"]["language"] = language
             return desk.start().ask(desk.propose(configs.mail_payload(body=AGENT_TEXT), reason="Approved"))
+
+
+class Stamped(Mail):
+    """A notice as the approver's gateway has passed it on, with a banner above it and a footer below."""
+
+    def __init__(self, mail, above, below):
+        super().__init__(mail.recipients, mail.raw)
+        self.__dict__.update(above=above, below=below)
+
+    def text(self, subtype="plain"):
+        if subtype == "plain":
+            return f"{self.above}\n\n{super().text()}\n{self.below}\n"
+        start = '<div class="sheet"'
+        rich = super().text(subtype).replace(start, divs(self.above) + start, 1)
+        return rich.replace("</body>", f"{divs(self.below)}</body>")
 
 
 def marked(text):
@@ -72,10 +88,25 @@ def scanned(link):
     return f"https://eur01.scanner.example/?url={quote(link, safe='')}&data=05%7C02%7Calice&reserved=0"
 
 
-def converted(mail):
-    """Outlook makes its plain part from the HTML, with each link in angle brackets."""
-    linked = re.sub(r'(?s)<a [^>]*?href="([^"]*)"[^>]*>(.*?)</a>', r"\2&lt;\1&gt;", sanitised(mail))
-    return html_text.visible_text(linked).replace("\n", "\n\n")
+def converted(mail, link, bold="{}", source=body_of):
+    """Our HTML as text. `link` spells a link from its `words` and `target`, and `bold` spells emphasis."""
+
+    def spelled(found):
+        words, target = html.unescape(re.sub("<[^>]+>", "", found[2])), html.unescape(found[1])
+        return html.escape(link.format(words=words, target=target, bare_target=target.removeprefix("mailto:")))
+
+    text = re.sub(r'<a [^>]*?href="([^"]*)"[^>]*>(.*?)</a>', spelled, re.sub(r">\s*\n\s*<", "><", source(mail)))
+    text = re.sub(r"<b\b[^>]*>(.*?)</b>", lambda found: bold.format(found[1]), text).replace("</td>", " ")
+    text = re.sub(r"(?:</?(?:div|p|tr|h1|table)\b[^>]*>\s*)+|<br>", "\n", text)
+    return html.unescape(re.sub("<[^>]+>", "", text)).strip()
+
+
+def as_gmail_does(mail):
+    return converted(mail, "{words} <{bare_target}>", "*{}*")
+
+
+def as_outlook_does(mail):
+    return converted(mail, "{words}<{target}>", source=sanitised).replace("\n", "\n\n")
 
 
 def block(mail, labels=("From", "Sent", "To", "Subject"), colon=": "):
@@ -90,7 +121,7 @@ def prepared(mail, text):
 def apple(mail, text, stock="Sent from my iPhone", wrote=f"On 31 Dec 2026, at 09:12, {US} wrote:"):
     own = divs(f"{text}\n\n{stock}", attributes=' dir="ltr"')
     quotes = f'<blockquote type="cite">{html.escape(wrote)}<br><br></blockquote><blockquote type="cite">\ufeff'
-    plain = f"{text}\n\n{stock}\n\n{marked(wrote)}>\n" + marked("\ufeff" + mail.text())
+    plain = f"{text}\n\n{stock}\n\n{marked(wrote)}>\n" + marked("\ufeff" + converted(mail, "{words}"))
     return plain, f'<html><body dir="auto">{own}{quotes}{body_of(mail)}</blockquote></body></html>'
 
 
@@ -108,7 +139,10 @@ def gmail(mail, text, wrote=f"On Thu, Dec 31, 2026 at 9:12\u202fAM {US} wrote:")
         f'<div class="gmail_quote">{attribution}<blockquote class="gmail_quote">{sanitised(mail)}</blockquote></div>'
     )
     broken = wrote.replace(" <", " <\n")
-    return f"{text}\n\n{broken}\n\n{marked(wrapped(mail.text()))}", f'<div dir="ltr">{divs(text)}</div><br>{quoted}'
+    return (
+        f"{text}\n\n{broken}\n\n{marked(wrapped(as_gmail_does(mail)))}",
+        f'<div dir="ltr">{divs(text)}</div><br>{quoted}',
+    )
 
 
 def outlook_desktop(mail, text, labels=("From", "Sent", "To", "Subject"), colon=": "):
@@ -117,31 +151,32 @@ def outlook_desktop(mail, text, labels=("From", "Sent", "To", "Subject"), colon=
     header = block(mail, labels, colon)
     bold = re.sub(r"(?m)^([^:]+:)", r"<b>\1</b>", html.escape(header)).replace("\n", "<br>")
     rich = f"<html>{head}<body>{own}<div style='border-top:solid #E1E1E1 1.0pt'><p>{bold}</p></div>{sanitised(mail)}"
-    return f"{text}\n\n{header}\n\n{converted(mail)}\n", rich + "</body></html>"
+    return f"{text}\n\n{header}\n\n{as_outlook_does(mail)}\n", rich + "</body></html>"
 
 
 def outlook_phone(mail, text, stock="Get Outlook for Android"):
     own = f'{divs(text)}<div id="ms-outlook-mobile-signature"><a href="https://aka.ms/AAb9ysg">{stock}</a></div>'
     rich = f'{own}<hr tabindex="-1"><div id="divRplyFwdMsg">{divs(block(mail))}</div>{sanitised(mail)}'
-    return f"{text}\n\n{stock}<https://aka.ms/AAb9ysg>\n{'_' * 32}\n{block(mail)}\n\n{converted(mail)}", rich
+    return f"{text}\n\n{stock}<https://aka.ms/AAb9ysg>\n{'_' * 32}\n{block(mail)}\n\n{as_outlook_does(mail)}", rich
 
 
 def outlook_plain(mail, text):
-    scanned_text = re.sub(r"https://\S+", lambda link: scanned(link[0]), mail.text())
+    scanned_text = re.sub(r"https://[^\s>]+", lambda link: scanned(link[0]), converted(mail, "{words} <{target}>"))
     quoted = wrapped(f"{block(mail)}\n\n{scanned_text}", 70, break_long_words=True)
     return f"{text}\n\n-----Original Message-----\n{quoted}\n", None
 
 
 def below_outlook(mail, text):
-    return f"\n\n{'_' * 32}\n{block(mail)}\n\n{mail.text()}\n{text}\n", None
+    return f"\n\n{'_' * 32}\n{block(mail)}\n\n{as_outlook_does(mail)}\n{text}\n", None
 
 
 def samsung(mail, text):
-    run_on = block(mail, ("From", "Date", "To", "Subject")).replace("\n", " ")
-    quoted = html_text.visible_text(body_of(mail)).replace("\n", "")
+    header = block(mail, ("From", "Date", "To", "Subject"))
+    run_on = header.replace("\n", " ")
+    quoted = converted(mail, "{words}").replace("\n", "")
     plain = text.replace("\n", "") + f"Sent from my Galaxy\n-------- Original message --------{run_on} {quoted}"
     own = f'{divs(text)}<div id="composer_signature"><div style="font-size:85%">Sent from my Galaxy</div></div>'
-    return plain, f"<html><body>{own}<div>-------- Original message --------</div>{divs(block(mail))}{body_of(mail)}"
+    return plain, f"<html><body>{own}<div>-------- Original message --------</div>{divs(header)}{body_of(mail)}"
 
 
 def yahoo(mail, text):
@@ -150,11 +185,22 @@ def yahoo(mail, text):
         "Sent from Yahoo Mail on Android",
     )
     rich = f'{divs(text)}<div>{stock}</div><div class="ydp1yahoo_quoted"><div>{wrote}</div>{sanitised(mail)}</div>'
-    return f" {text}\n\n{stock} \n \n    {wrote}  \n \n {html_text.visible_text(body_of(mail))}  ", rich
+    return f" {text}\n\n{stock} \n \n    {wrote}  \n \n {converted(mail, '{words}')}  ", rich
 
 
-def thunderbird(mail, text):
+def text_only(mail, text):
+    """An app that quotes our plain part, and answers below it."""
     return f"On 12/31/26 09:12, Signoff wrote:\n{marked(mail.text())}\n{text}\n", None
+
+
+def through(converter):
+    """A terminal app that has another program turn our HTML into text."""
+
+    def layout(mail, text):
+        return f"{text}\n\nOn 12/31/26 09:12, Signoff wrote:\n{marked(converter(mail.text('html')))}", None
+
+    layout.__name__ = converter.__name__
+    return layout
 
 
 def proton(mail, text):
@@ -162,14 +208,14 @@ def proton(mail, text):
     stock = "Sent with [Proton Mail](https://proton.me/mail/home) secure email."
     own = f'{divs(text)}<div>Sent with <a href="https://proton.me/">Proton Mail</a> secure email.</div>'
     quoted = f'<div class="protonmail_quote">{divs(wrote)}<blockquote type="cite">{body_of(mail)}</blockquote></div>'
-    return f"{text}\n\n{stock}\n\n{wrote}\n\n{marked(mail.text())}", own + quoted
+    return f"{text}\n\n{stock}\n\n{wrote}\n\n{marked(converted(mail, '[{words}]({target})'))}", own + quoted
 
 
 def under_banners(mail, text):
     wrote = f"On 31 Dec 2026, at 09:12, {US} wrote:"
     box = f'<table><tr><td style="background:#ffeb9c">{BANNER}</td></tr></table>'
     rich = f"{box}{divs(text)}<div>{html.escape(wrote)}</div><blockquote>{box}{body_of(mail)}</blockquote>"
-    return f"{BANNER}\n\n{text}\n\n{wrote}\n{marked(BANNER)}>\n{marked(mail.text())}", rich
+    return f"{BANNER}\n\n{text}\n\n{wrote}\n{marked(BANNER)}>\n{marked(as_gmail_does(mail))}", rich
 
 
 LAYOUTS = [
@@ -184,8 +230,9 @@ LAYOUTS = [
         outlook_plain,
         below_outlook,
     ),
-    *(samsung, yahoo, thunderbird, proton, under_banners),
+    *(samsung, yahoo, text_only, proton, under_banners),
 ]
+CONVERTERS = [through(converter) for converter in (converters.html2text, converters.w3m, converters.lynx)]
 
 
 def reply(mail, plain, rich=None, charset="utf-8", **fields):
@@ -211,15 +258,19 @@ def plain_reply(text, *fields):
     return "\r\n".join(["From: Alice Tanaka <alice@acme.example>", *fields, "", text]).encode()
 
 
-@functools.cache
-def _original(mail_text, mail_html):
-    return Original(mail_text, mail_html)
+def context_of(*mails, standing=()):
+    """What the handler knows when it reads a reply to these notices."""
+    originals = [Original(mail.text(), mail.text("html"), mail.header("Subject")) for mail in mails]
+    return reading.Context(("alice@acme.example",), ("Signoff", configs.APPROVALS), standing, originals)
+
+
+def read(mail, plain, rich=None, standing=(), **options):
+    return reading.read(screen(reply(mail, plain, rich, **options)), context_of(mail, standing=standing))
 
 
 def readings(raw, mail):
     """As the handler reads it, with the notice at hand, and as `explain` does with nothing."""
-    known = reading.Context(originals=[_original(mail.text(), mail.text("html"))])
-    return [reading.read(screen(raw), context) for context in (known, reading.Context(wording=explaining.wording()))]
+    return [reading.read(screen(raw), context) for context in (context_of(mail), reading.Context())]
 
 
 def answers(mail, plain, rich=None, **options):

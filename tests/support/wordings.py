@@ -16,6 +16,7 @@ Looks good to me. Please send it. ; Go ahead and send it ; That's fine, go ahead
 No problem, go ahead ; Thanks - approved ; Hi team,¶¶Approved.¶¶Kind regards,¶Alice Tanaka ; Good morning,¶Yes, please send.¶Best,¶Alice
 Hi Bob,¶Approved¶-A ; Approved¶¶AT ; Approved. Thanks, Alice ; Thanks!¶¶Approved ; Approved¶¶-- ¶Alice ; Dear Signoff, I approve.
 Yes¶¶Cheers¶A. Tanaka ; You have my approval ; Approval granted ; Approved as is ; It’s approved ; Sure, go ahead ; Approve it
+Looks good ; Looks good to me ; Sounds good ; Fine by me ; No objection ; Checked, looks fine ; 問題ありません ; 確認しました。問題ありません。
 Yes, we can send it ; Please execute ; Approved¶Ms. Tanaka ; 送信を承認します ; Cho phép gửi
 I approve of this message ; Send it out now ; It is OK to send ; Approved. Thanks for your help with this. ; Anh đồng ý với nội dung này
 承認しますので、よろしくお願いします。 ; 承認 ; 承認します ; 承認いたします。 ; 承認致します ; 承認しました。 ; 承認です！ ; はい ; はい、承認します。 ; はい、お願いします ; 本件、承認します。
@@ -34,6 +35,7 @@ Reject ; REJECTED ; No ; No. ; Nope ; No, thanks ; No thanks ; Denied ; Declined
 Do not send ; Don't send this. ; Please do not send it ; Sorry, no. ; I cannot approve this ; Do not approve ; Stop ; Cancel ; Disapprove
 Reject - wrong customer ; Reject: the price is wrong ; Rejected because the date is wrong ; No, the amount is too high ; Reject wrong address
 Hi,¶¶Not approved. Why is Bob in Bcc?¶¶Alice ; No, send it to Bob instead ; Rejected. Approved budget is 400. ; Not approved yet ; Don't go ahead
+Bob,¶No, not yet. ; Bob,¶Do not send this to Jane ; Looks good, but no. ; Reject. Looks good, but the price is old
 It's a no ; This should not be sent ; 送信不可 ; 拒绝发送
 Do NOT send this to the customer ; Unfortunately I can't approve this ; I'm afraid not ; No sorry
 却下 ; 却下します。 ; 却下いたします。金額が違います。 ; 承認しません ; 承認できません。 ; 不承認 ; 否認します ; いいえ ; 送信しないでください ; 差し戻します
@@ -47,7 +49,7 @@ UNCLEAR = _each("""
 Xin phê duyệt ; Em xin duyệt ạ ; Anh duyệt đi ; cho gui ; duyet da ; Si apruebo ; Si está aprobado, adelante ; 承認ですね ; 承認しますよね ; 承認、お願いします
 승인, 부탁드립니다 ; Please, approve ; Please¶approve ; Please read and approve ; Team approved ; Send it evening ; Send team ; Approved*
 Approved :( ; Approved :/ ; ❌ Approve ; Unfortunately approved ; Approved sent on 15 ; Approve¶Sent with a note ; But yes
-ok ; OK! ; Thanks ; Noted ; Got it, thanks ; 👍 ; ✅ ; Looks good ; Sounds good ; No problem ; No worries ; No objection ; No idea ; No rush ; Alice
+ok ; OK! ; Thanks ; Noted ; Got it, thanks ; 👍 ; ✅ ; No problem ; No worries ; Looks good? ; Looks good so far ; Looks good but wait ; No idea ; No rush ; Alice
 Approve? ; Approved？ ; Yes? ; No? ; Reject? ; Can I approve this? ; What happens if I reject? ; Approve... ; Maybe approve ; I would approve
 I'll approve it tomorrow ; Please approve ; Bob, please approve ; Bob approved ; Thanks for approving ; Yes, received ; Yes and no ; No, go ahead
 No, that's fine ; Approve if under 500 ; Approved, but change the date ; Approve once legal signs ; Approved pending review ; Approve not ; Approve and
@@ -57,9 +59,10 @@ Approve¶Sent from my iPhone, only if under 500 ; Approve¶On 5 January, not bef
 Wait¶Approve ; Hi Not Yet,¶Approve ; Don't reject ; Reject if the price is wrong ; Do not send until Monday ; Unapprove ; [ ] Approve ; Аpprove
 Approve¶Caution: the sender is external, so check first ; Warning: only if you know the external sender¶Approve ; Send me the invoice ; Go figure
 Edit ; Edit the date first ; Approve¶https://acme.example/terms ; \u202eApprove ; Rejected by mistake ; Alice will approve ; Yes I saw it
+Bob,¶Approved. ; Hi Legal First,¶Approve ; Approve¶Afternoon ; Why?¶¶We do not accept liability for viruses. ; Why?¶¶Alice¶No. 5 Mill Road
 Go on ; Yes, thanks for the reminder ; Yes, the draft ; Send it to Bob ; Approve the other one ; Em gửi anh duyệt ; Bạn duyệt nhé
 了解 ; 了解しました ; 承知いたしました。 ; 確認しました ; はい、了解しました ; よろしくお願いします ; 承認しますか ; 承認しますか？ ; 承認お願いします ; 承認をお願いします
-承認待ち ; 未承認 ; 承認しますが、金額を直してください ; 承認します。ただし明日以降 ; 後で承認します ; 却下しません ; 承認ありがとうございます ; 問題ありません ; 保留です。¶承認
+承認待ち ; 未承認 ; 承認しますが、金額を直してください ; 承認します。ただし明日以降 ; 後で承認します ; 却下しません ; 承認ありがとうございます ; 問題ありませんか ; 保留です。¶承認
 Vâng ; Đã nhận ; Cảm ơn ; Không sao ; Không vấn đề gì ; Duyệt không ; Duyệt chưa? ; Duyệt à ; Có duyệt không ; Đồng ý nhưng sửa giá ; Đồng ý nếu dưới 500
 Mai duyệt ; Chờ duyệt ; Cảm ơn anh đã duyệt ; Gửi anh ; Vui lòng duyệt ; Dừng ý
 Kein Problem ; Ja, aber erst morgen ; Bitte genehmigen ; Pas de problème ; Oui mais demain ; No hay problema ; Sí, pero mañana ; Sim, mas amanhã

@@ -7,6 +7,7 @@ from typer.testing import CliRunner
 from gateway.cli.main import app
 from gateway.connections import dns
 from gateway.rehearsal.phone import reply_to
+from gateway.replies import standing_text
 from tests.support.mail_apps import plain_reply
 
 
@@ -56,6 +57,35 @@ def test_with_a_database_it_names_the_step_that_fails_and_changes_nothing(explai
     good = explain(desk.provider.answer(ask, "Approve")).stdout
     assert (request.id in good, "fail" in good, ask.code in good) == (True, False, False)
     assert (desk.events(), desk.state(request)) == (events, "pending")
+
+
+def test_it_names_the_class_of_each_line(explain, desk):
+    ask = desk.ask(desk.start().propose())
+    desk.write(standing_text.vouch_for, "alice", "Acme Support Desk", "operator:test")
+    (desk.folder / "signoff.toml").write_text(tomli_w.dumps(desk.config))
+    raw = reply_to(ask, "Approve\nLegal first\n\nAcme Support Desk").replace(b"left today", b"left Monday")
+
+    lines = json.loads(explain(raw, "--json", "--no-dns").stdout)["lines"]
+    classes = {line["text"]: line["class"] for line in lines}
+    assert [classes[text] for text in ("Approve", "Legal first", "Acme Support Desk")] == [
+        "answer",
+        "left-over",
+        "standing",
+    ]
+    assert [classes[text] for text in ("Sent from my iPhone", "| Hello Jane,")] == ["frame", "notice"]
+    printed = explain(raw, "--no-dns").stdout
+    assert [line for line in printed.splitlines() if line.startswith("  !")] == [
+        "  ! left-over | Legal first",
+        "  ! left-over | | Your parcel left Monday.",
+        "  ! missing   | Your parcel left today.",
+    ]
+    assert [secret for secret in (ask.code, ask.link) if secret in printed + str(lines)] == []
+
+
+def test_without_a_database_it_says_that_the_quote_was_not_compared(explain, desk):
+    printed = explain(reply_to(desk.ask(desk.start().propose()), "Approve"), "--no-dns").stdout
+    assert "lines, not compared" in printed
+    assert "The server also compares the quote" in printed
 
 
 def test_it_creates_no_database(explain, desk):

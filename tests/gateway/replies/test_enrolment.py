@@ -6,6 +6,7 @@ from gateway.refusals import Conflict
 from gateway.rehearsal.phone import Provider, reply_to
 from gateway.replies import enrolment, handler
 from gateway.store import tables
+from tests.support import mail_apps as apps
 
 SIGNATURE = "Alice Tanaka\nHead of Teapots | Acme\n+81 3 0000 0000"
 FROM_GMAIL = (
@@ -35,7 +36,10 @@ def test_a_round_trip_teaches_the_signature_and_approves_nothing(desk):
     assert progress(desk).state == "sent"
 
     assert desk.answer(mail, f"Approve\n\n{SIGNATURE}")
-    assert (progress(desk).state, progress(desk).finding.signature) == ("enrolled", SIGNATURE)
+    assert (progress(desk).state, progress(desk).finding.signature) == (
+        "enrolled",
+        SIGNATURE.removeprefix("Alice Tanaka\n"),
+    )
     assert (desk.state(request), desk.rows(tables.approval_records)) == ("pending", [])
     assert len(desk.notices(kind="receipt", to="alice")) == 1
 
@@ -43,16 +47,25 @@ def test_a_round_trip_teaches_the_signature_and_approves_nothing(desk):
     assert desk.state(request) == "succeeded"
 
 
-@pytest.mark.parametrize(
-    "extra",
-    ["but only after legal signs", "-- \nonly after legal signs", "Alice\nP.S. wait until Monday", "Make it 20% off"],
-)
-def test_a_condition_is_not_learned_however_often_it_is_sent(desk, extra):
-    mail = invite(desk.start())
-    for _ in range(2):
-        desk.answer(mail, f"Approve\n\n{extra}")
+@pytest.mark.parametrize("layout", [apps.gmail, apps.outlook_desktop, apps.apple_html_only])
+def test_one_round_trip_teaches_all_that_a_persons_mail_adds(desk, layout):
+    def answer(mail):
+        stamped = apps.Stamped(mail, "Think before you click.", "Scanned by MailGuard.")
+        text = f"[Acme Internal]\n\nApprove\n\n{SIGNATURE}\n\nIf this is not for you, do not read it."
+        subject = f"RE: [Acme] {mail.header('Subject')}"
+        desk.deliver(desk.provider.sign(apps.reply(mail, *layout(stamped, text), Subject=subject), "acme.example"))
+
+    answer(invite(desk.start()))
+    assert "Scanned by MailGuard." in desk.notices(kind="receipt")[0].text()
+    request = desk.propose()
+    answer(desk.ask(request))
+    assert desk.state(request) == "succeeded"
+
+
+@pytest.mark.parametrize("text", ["Approve, but only after legal signs", "Is this spam?\n\nAlice, Support", "Reject"])
+def test_a_reply_that_is_no_plain_approval_teaches_nothing(desk, text):
+    desk.answer(invite(desk.start()), text)
     assert (progress(desk).state, desk.rows(tables.known_signatures)) == ("failed", [])
-    assert extra.splitlines()[-1] in progress(desk).finding.remedies[0]
 
 
 def test_only_an_authenticated_reply_to_a_live_grant_teaches(desk):

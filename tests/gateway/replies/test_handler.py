@@ -141,7 +141,9 @@ def test_answers_to_unclear_replies_end_and_the_code_still_works(desk, asked):
     for _ in range(notify.MOST_ANSWERS_PER_GRANT + 2):
         assert desk.answer(ask, "Hm")
     assert len(desk.notices(request, "clarify")) == notify.MOST_ANSWERS_PER_GRANT
-    desk.answer(ask)
+    desk.answer(ask, SIGNED_OFF)
+    desk.answer(desk.ask(request, kind="clarify"), SIGNED_OFF.replace("Approve", "Approve anyway"))
+    assert len(desk.notices(request, "clarify")) == notify.MOST_ANSWERS_PER_GRANT + 1
     assert desk.state(request) == "succeeded"
 
 
@@ -153,19 +155,6 @@ def test_a_late_unclear_reply_is_told_what_became_of_the_request(desk, asked):
     assert desk.notices(request, "clarify") == []
 
 
-def test_a_signature_is_learned_from_two_replies_and_only_for_that_person(desk, asked):
-    request, ask = asked
-    desk.deliver(signed(desk, mail_apps.reply(ask, *mail_apps.gmail(ask, SIGNED_OFF))))
-    clarify = desk.ask(request, kind="clarify")
-    assert desk.state(request) == "pending"
-    desk.deliver(signed(desk, mail_apps.reply(clarify, *mail_apps.gmail(clarify, SIGNED_OFF))))
-    assert desk.state(request) == "succeeded"
-    later, refund = desk.propose(), desk.propose(action="refund")
-    desk.answer(desk.ask(later), SIGNED_OFF)
-    desk.answer(desk.ask(refund, "bob"), SIGNED_OFF)
-    assert (desk.state(later), desk.topics(refund, "bob")) == ("succeeded", ["ask", "unclear"])
-
-
 @pytest.mark.parametrize(
     "change",
     [
@@ -175,7 +164,7 @@ def test_a_signature_is_learned_from_two_replies_and_only_for_that_person(desk, 
         lambda raw: raw.replace(b"Acme Ltd", b"Acme  Ltd ").replace(b"Date: ", b"DATE:  ") + b"\r\n\r\n",
     ],
 )
-def test_a_replayed_mail_is_not_the_second_reply(desk, asked, change):
+def test_a_replayed_mail_is_not_answered_again(desk, asked, change):
     request, ask = asked
     raw = signed(desk, reply_to(ask, SIGNED_OFF), include_headers=ONLY_THE_LEAST)
     assert desk.deliver(raw)
@@ -183,24 +172,55 @@ def test_a_replayed_mail_is_not_the_second_reply(desk, asked, change):
     assert (desk.state(request), desk.topics(request, "alice")) == ("pending", ["ask", "unclear"])
 
 
-def test_an_edit_makes_a_version_to_approve(desk, asked):
+def test_an_edit_brings_one_mail_and_a_reply_to_that_approves_the_new_version(desk, asked):
     request, ask = asked
     desk.answer(ask, "Edit\nHello Jane,\n\nIt leaves on Monday.")
     assert (desk.state(request), desk.stored(request).version) == ("pending", 2)
-    desk.answer(desk.ask(request))
+    [after] = desk.notices(request, to="alice")[1:]
+    assert "Your edit is saved" in after.text()
+    desk.answer(after)
     assert [order.payload["body"] for order in desk.ran(request)] == ["Hello Jane,\n\nIt leaves on Monday.\n"]
 
 
 @pytest.mark.parametrize(
-    ("text", "amount"), [("Amount: 12.50", "12.5"), ("amount: 9999", None), ("make it less", None)]
+    ("text", "amount"),
+    [
+        ("Amount: 12.50", "12.5"),
+        ("amount: 12.50\nThanks,\nBob\nTel: 555 0100", "12.5"),
+        ("amount: 12.50\n\nAcme Finance", "12.5"),
+        ("Thanks\namount: 12.50", "12.5"),
+        ("amount: 12.50\nif Chi agrees", None),
+        ("amount: 9999", None),
+        ("make it less", None),
+    ],
 )
 def test_an_edit_of_another_action_names_its_fields(desk, text, amount):
     request = desk.start().propose(action="refund")
+    assert "“amount: new value”" in desk.ask(request, "bob").text()
     desk.answer(desk.ask(request, "bob"), f"Edit\n{text}")
     amounts = [
         row.content["payload"]["amount"].rstrip("0") for row in desk.rows(tables.versions, request_id=request.id)
     ]
     assert amounts == ["19.1", *filter(None, [amount])]
+
+
+def test_an_editor_who_may_not_approve_the_new_version_gets_a_receipt(desk):
+    desk.config["people"]["alice"]["roles"].append("finance")
+    request = desk.start().propose(action="refund")
+    desk.answer(desk.ask(request, "bob"), "Edit\namount: 12.50")
+    assert desk.topics(request, "bob") == ["ask", "edited"]
+
+
+def test_an_alert_says_how_to_stop_the_request(desk, asked):
+    request, ask = asked
+    desk.deliver(reply_to(ask, "Approve"))
+    assert "To stop the request, reply “Reject” to its approval mail" in desk.ask(request, kind="alert").text()
+
+
+def test_a_relay_that_marks_all_mail_as_bulk_silences_nobody(desk, asked):
+    request, ask = asked
+    desk.answer(ask, Precedence="bulk")
+    assert desk.state(request) == "succeeded"
 
 
 def test_copying_someone_in_ends_the_link_and_not_the_code(desk, asked):

@@ -2,21 +2,16 @@ import unicodedata
 
 import pytest
 
-from inbound.replies import lexicon, signatures
-from inbound.replies.grammar import Meaning, meaning_of
-from inbound.replies.names import names_of
+from inbound.mime.screening import screen
+from inbound.replies import lexicon, reading
 from tests.support import wordings
 
 SIGNATURE = "Alice Tanaka | Head of Support\nAcme Ltd, 1 Mill Road\n+44 20 7946 0000"
-DISCLAIMER = (
-    "This message is confidential and is meant only for its addressee. If it is not\n"
-    "for you, please delete it and tell us."
-)
 
 
 def meaning(text, name="Alice Tanaka", known=()):
-    own = [signatures.less_stock(line) for line in text.split("\n")]
-    return meaning_of(own, names_of(name), {signatures.key(each) for each in known})
+    mail = screen(f"From: someone@acme.example\r\nContent-Type: text/plain; charset=utf-8\r\n\r\n{text}".encode())
+    return reading.read(mail, reading.Context((name,), standing=known, originals=[]))
 
 
 @pytest.mark.parametrize("form", ["NFC", "NFD"])
@@ -32,11 +27,13 @@ def test_no_approval_survives_a_condition_a_question_or_a_negation(shape):
 
 
 def test_no_phrase_has_a_deciding_role_and_another():
+    approving = {"anyway", "approve", "consent", "yes"}
+
     def clashes(node):
         spelled = {}
         for role, accents in node.endings:
             spelled.setdefault(accents, set()).add(role)
-        found = [roles for roles in spelled.values() if roles & {"approve", "yes"} and roles - {"approve", "yes"}]
+        found = [roles for roles in spelled.values() if roles & approving and roles - approving]
         return found + [clash for following in node.following.values() for clash in clashes(following)]
 
     assert clashes(lexicon.phrases(*lexicon.ROLES)) == []
@@ -69,18 +66,22 @@ def test_causes(text, cause):
             "The price is old.\nUse the new list.",
         ),
         ("Reject - too rude\n-- \nAlice Tanaka | Support", "too rude"),
+        ("The price is old.\nNo.", "The price is old."),
         ("却下します。金額が違います。", "金額が違います。"),
     ],
 )
 def test_a_rejection_gives_its_reason(text, reason):
-    assert meaning(text) == Meaning("reject", text=reason)
+    assert (meaning(text).answer, meaning(text).detail) == ("reject", reason)
 
 
 @pytest.mark.parametrize("opening", ["Edit\n", "edit:\n\n", "Hi,\nEDIT: ", "修正：", "Sửa\n", "sua:\n"])
-@pytest.mark.parametrize("ending", ["", "\n\nSent from my iPhone", "\n-- \nAlice, Support", f"\n\n{SIGNATURE}"])
+@pytest.mark.parametrize(
+    "ending", ["", "\n\nSent from my iPhone", "\n-- \nAlice, Support", "\n\n---\nAlice\nSupport", f"\n\n{SIGNATURE}"]
+)
 def test_an_edit_keeps_the_text_as_typed_less_the_signature(opening, ending):
     new = "Hello Jane,\n\n  No: ①　it leaves on Monday.\n\nThanks,\nSupport"
-    assert meaning(opening + new + ending, known=[SIGNATURE]) == Meaning("edit", text=new)
+    found = meaning(opening + new + ending, known=[SIGNATURE])
+    assert (found.answer, found.detail) == ("edit", new)
 
 
 @pytest.mark.parametrize(
@@ -136,43 +137,23 @@ def test_names(name, text, answer):
 
 
 @pytest.mark.parametrize(
-    "tail",
-    [
-        SIGNATURE,
-        "Best regards,\nAlice\nSupport lead",
-        "-- \nAcme Support",
-        "━━━━━━\n株式会社アクメ 田中",
-        f"Alice\n\n{DISCLAIMER}",
-        "Alice Tanaka\nHead of After Sales\nPlease consider the environment before printing this email",
-        f"Alice\n{DISCLAIMER}\nYou must not copy it.\n\nAcme does not accept liability for viruses.",
-    ],
+    "banner",
+    ["STOP!", "STOP. This mail is from outside.", "Proceed with caution", "Do not approve payments by mail alone."],
 )
-def test_a_signature_can_be_learned_and_hides_nothing(tail):
-    first = meaning(f"Approve\n\n{tail}")
-    assert first.cause == "signature"
-    assert meaning(f"Yes, thanks\n\n{tail}", known=[first.text]).answer == "approve"
-    for changed in (f"Approve\nafter lunch\n{tail}", f"Approve\n{tail}\nafter lunch", f"Approve\n{tail}\n👎", tail):
-        assert meaning(changed, known=[first.text]).answer == "unclear"
-
-
 @pytest.mark.parametrize(
-    "tail",
-    [
-        *(
-            "Head of Support",
-            "for 400 euros",
-            "Alice will ring them",
-            "A copy to Bob",
-            "Alice\nPS: the date",
-            "Alice\nNo",
-        ),
-        *("Alice\nbut only after legal signs", "-- \nif it is under 500", f"{SIGNATURE}\nIs the date right?"),
-        *("Alice\nMax 500 EUR", "Alice\nSend it on Monday", "Alice\nLegal has to sign first", "Alice - for Monday"),
-        *("Alice\nKeep it confidential until Monday", "Alice\nSent in error, wait", "-- \nfor 400 euros"),
-        *("Alice\nScratch that", "Alice\n金額を400円にしてください", "Alice\nGửi vào thứ hai nhé"),
-        f"Alice\n{DISCLAIMER} Not until Bob agrees.",
-        *("Alice\nただし明日以降", "Alice\nnếu dưới 500", f"Alice\nPlease change the date\n\n{DISCLAIMER}"),
-    ],
+    ("text", "says_approve", "answer"), [("Approve", True, "unclear"), ("Reject", False, "reject")]
 )
-def test_a_condition_never_has_the_form_of_a_signature(tail):
-    assert meaning(f"Approve\n\n{tail}").cause in ("extra-text", "question")
+def test_a_banner_that_opens_like_a_decision_is_not_the_answer(banner, text, says_approve, answer):
+    found = meaning(f"{banner}\n\n{text}")
+    assert (found.says_approve, found.answer) == (says_approve, answer)
+
+
+@pytest.mark.parametrize("signature", ["-- \nGo!", "Acme Racing\n\nGo!", "Acme Stamps\nApproved"])
+def test_a_yes_in_a_signature_never_approves_an_empty_reply(signature):
+    learned = meaning(f"Approve\n\n{signature}").may_stand
+    assert meaning(f"Approve\n\n{signature}", known=learned).answer == "approve"
+    assert [meaning(signature, known=known).answer for known in ([], learned)] == ["unclear"] * 2
+
+
+def test_a_bare_rejection_never_becomes_standing_text():
+    assert meaning("Approve\n\nAcme Ltd\n\nReject").may_stand == ["Acme Ltd"]

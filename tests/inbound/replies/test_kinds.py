@@ -20,7 +20,7 @@ def with_part(content_type, text="Approve"):
 @pytest.mark.parametrize(
     ("field", "kind"),
     [
-        *((field, "automatic") for field in ("Auto-Submitted: auto-replied", "X-Autoreply: yes", "Precedence: bulk")),
+        *((field, "automatic") for field in ("Auto-Submitted: auto-replied", "X-Autoreply: yes")),
         *((field, "automatic") for field in ("X-Apple-Action: VACATION", "Return-Path: <>", "Subject: Read: x")),
         *(
             (f"Subject: {s} x", "automatic")
@@ -34,6 +34,9 @@ def with_part(content_type, text="Approve"):
             for s in ("Fwd:", "FW: Re:", "[EXTERNAL] WG:", "TR :", "転送:", "Chuyển tiếp:")
         ),
         ("Content-Disposition: reaction", "reaction"),
+        ("Precedence: auto_reply", "automatic"),
+        ("Precedence: bulk\r\nList-Unsubscribe: <https://news.example/leave>", "automatic"),
+        ("Precedence: bulk", "reply"),
         *(
             (f"Subject: {s} x", "reply")
             for s in ("RE:", "AW:", "SV:", "VS:", "返信:", "Trả lời:", "Re: Fwd:", "Re[2]:")

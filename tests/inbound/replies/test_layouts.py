@@ -6,10 +6,9 @@ import pytest
 
 from gateway.rehearsal.phone import Mail
 from inbound.replies import lexicon
-from inbound.replies.originals import Original
 from outbound.notices.catalogue import catalogue_of
 from outbound.notices.rendering import render
-from tests.support import letters
+from tests.support import converters, letters
 from tests.support import mail_apps as apps
 from tests.support.mail_apps import LAYOUTS, US, answers, marked, notice, readings, reply
 
@@ -27,10 +26,13 @@ TYPED = {
 
 
 @pytest.mark.parametrize("language", ["en", "ja", "vi"])
-@pytest.mark.parametrize("layout", LAYOUTS)
+@pytest.mark.parametrize("layout", LAYOUTS + apps.CONVERTERS)
 def test_own_words_are_found(layout, language):
     mail = notice(language)
     assert {text: answers(mail, *layout(mail, text)) for text in TYPED} == {text: {a} for text, a in TYPED.items()}
+
+
+narrow_w3m = apps.through(lambda source: converters.w3m(source, 44))
 
 
 @pytest.mark.parametrize("language", ["en", "ja", "vi"])
@@ -38,9 +40,7 @@ def test_every_kind_of_notice_can_be_quoted(language):
     missed = {}
     for name, letter in letters.gallery(language).items():
         mail = Mail([], render(letter).raw)
-        for layout in (
-            (apps.gmail, apps.outlook_desktop, apps.outlook_plain, apps.whole_document) if letter.offer else ()
-        ):
+        for layout in (*LAYOUTS, *apps.CONVERTERS, narrow_w3m) if letter.offer else ():
             found = readings(reply(mail, *layout(mail, "Approve")), mail)
             missed |= {
                 (name, layout.__name__, n): each.text for n, each in enumerate(found) if each.answer != "approve"
@@ -49,9 +49,19 @@ def test_every_kind_of_notice_can_be_quoted(language):
 
 
 @pytest.mark.parametrize("language", ["en", "ja", "vi"])
-def test_the_markers_are_those_of_the_notices(language):
+def test_the_markers_and_the_check_numbers_label_are_those_of_the_notices(language):
     markers, words = lexicon.entries("layout", "markers"), catalogue_of(language)
     assert (words("marker.first"), words("marker.last")) in zip(markers[::2], markers[1::2], strict=True)
+    assert words("label.check") in lexicon.entries("layout", "check_number")
+
+
+@pytest.mark.parametrize("language", ["en", "ja", "vi"])
+def test_the_prepared_answers_are_understood(language):
+    said = {
+        key: apps.read(notice(), catalogue_of(language)(f"answer.{key}")) for key in ("approve", "anyway", "reject")
+    }
+    meant = {key: (found.answer, found.says_anyway) for key, found in said.items()}
+    assert meant == {"approve": ("approve", False), "anyway": ("approve", True), "reject": ("reject", False)}
 
 
 @pytest.mark.parametrize(
@@ -107,7 +117,7 @@ def test_quotes_are_introduced_in_many_languages(layout):
         *(("gb2312", "en", "同意"), ("big5", "en", "核准"), ("euc-kr", "en", "승인합니다")),
     ],
 )
-@pytest.mark.parametrize("layout", [apps.thunderbird, apps.outlook_desktop])
+@pytest.mark.parametrize("layout", [apps.text_only, apps.outlook_desktop])
 def test_a_charset_that_lacks_letters_of_the_quote(layout, charset, language, text):
     mail = notice(language)
     assert answers(mail, *layout(mail, text), charset=charset) == {"approve"}
@@ -125,13 +135,6 @@ def test_words_typed_anywhere_in_a_quote_make_an_approval_unclear(prefix, words)
             assert readings(raw, mail)[0].answer == "unclear", changed
 
 
-@pytest.mark.parametrize("words", ["only after legal signs", "But not this address", "Take the discount out first."])
-@pytest.mark.parametrize("after", ["Action: send-reply", "| Hello Jane,", "Très bien!", "[Signoff] Start of message"])
-def test_a_line_typed_into_an_unmarked_quote_is_found_even_without_the_notice(after, words):
-    quote = notice().text().replace(after, f"{after}\n{words}")
-    assert answers(notice(), f"Approve\n\n{apps.block(notice())}\n\n{quote}") == {"unclear"}
-
-
 @pytest.mark.parametrize("layout", [layout for layout in LAYOUTS if layout is not apps.prepared])
 def test_words_after_the_quote_are_own_words(layout):
     mail = notice()
@@ -141,18 +144,10 @@ def test_words_after_the_quote_are_own_words(layout):
         assert (found.answer, found.text.splitlines()[-1]) == ("unclear", "Not before Monday")
 
 
-@pytest.mark.parametrize("line", ["Action: send-reply", "exactly as shown."])
-def test_a_condition_at_the_end_of_one_of_our_lines_is_found_even_without_the_notice(line):
-    quote = notice().text().replace(line, f"{line} only after legal signs")
-    assert answers(notice(), f"Approve\n\n{marked(quote)}") == {"unclear"}
-
-
 @pytest.mark.parametrize("typed", ["<div>only after legal signs</div>", '<img alt="👎">', "<b title='>'>not</b>"])
-def test_a_quote_in_rewritten_markup_is_passed_over_only_if_nothing_was_added(typed):
+def test_what_is_typed_into_the_markup_of_a_quote_is_found(typed):
     mail = notice()
-    original, rich = Original(mail.text(), mail.text("html")), apps.gmail(mail, "Approve")[1]
-    assert "Hello Jane" not in original.shortened(rich)
-    changed = rich.replace("Très bien!</div>", f"Très bien!</div>{typed}")
+    changed = apps.gmail(mail, "Approve")[1].replace("Très bien!</div>", f"Très bien!</div>{typed}")
     assert readings(reply(mail, None, changed), mail)[0].answer == "unclear"
 
 
@@ -163,9 +158,31 @@ def test_an_inline_pgp_signature_is_no_words(after, answer):
     assert answers(notice(), f"-----BEGIN PGP SIGNED MESSAGE-----\nHash: SHA256\n\n{text}{armour}{after}") == {answer}
 
 
-def test_an_answer_between_quoted_lines_counts_and_a_trimmed_quote_is_no_change():
+def test_an_answer_between_quoted_lines_counts():
     lines = notice().text().splitlines(keepends=True)
-    assert answers(notice(), f"{marked(''.join(lines[:3]))}\nApprove\n\n{marked(''.join(lines[-6:]))}") == {"approve"}
+    assert answers(notice(), f"{marked(''.join(lines[:3]))}\nApprove\n\n{marked(''.join(lines[3:]))}") == {"approve"}
+
+
+@pytest.mark.parametrize("quote", [marked, lambda text: f"{apps.block(notice())}\n\n{text}"])
+def test_a_quote_may_be_cut_at_either_end_and_not_in_the_middle(quote):
+    lines = notice().text().splitlines(keepends=True)
+    hello = lines.index("| Hello Jane,\n")
+    for kept in [*(lines[:end] for end in range(len(lines))), *(lines[start:] for start in range(hello + 8))]:
+        assert apps.read(notice(), f"Yes\n\n{quote(''.join(kept))}").answer == "approve", kept
+    found = apps.read(notice(), f"Yes\n\n{quote(''.join(lines[:hello] + lines[hello + 1 :]))}")
+    assert (found.answer, found.cause, found.missing) == ("unclear", "quote-changed", ["Hello Jane,"])
+
+
+@pytest.mark.parametrize(("cut", "answer"), [("Your order", "approve"), ("Your order 1", "unclear")])
+def test_a_cut_inside_a_number_changes_it(cut, answer):
+    text = notice().text()
+    assert apps.read(notice(), f"Yes\n\n{marked(text[: text.index('| Your order')] + '| ' + cut)}").answer == answer
+
+
+@pytest.mark.parametrize("text", ["Approve\nonly after legal signs", "only after legal signs\nApprove"])
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_typed_words_are_not_the_notices_because_it_has_them_too(layout, text):
+    assert "only after legal signs" in apps.read(notice(), *layout(notice(), text)).left_over
 
 
 def test_a_piece_of_a_wrapped_quoted_line_is_not_own_words():
@@ -181,9 +198,10 @@ def test_a_rejection_is_heard_whatever_the_quote_holds():
 @pytest.mark.parametrize(
     ("plain", "rich", "answer"),
     [
-        ("Approve", "<p>Reject</p>", "unclear"),
-        ("Reject", "<p>Approve</p>", "unclear"),
+        ("Approve", "<p>Reject</p>", "reject"),
+        ("Reject", "<p>Approve</p>", "reject"),
         ("Approve", "<p>Approve</p><p>tomorrow</p>", "unclear"),
+        ("Approve?", "<p>Approve</p>", "unclear"),
         ("Approve", "<p><s>Approve</s></p>", "unclear"),
         ("Approve", '<p style="display:none">Approve</p>', "unclear"),
         ("Edit\nMonday", "<p>Edit<br>Friday</p>", "unclear"),
@@ -191,7 +209,7 @@ def test_a_rejection_is_heard_whatever_the_quote_holds():
         ("\n", "<p>Approve</p>", "approve"),
         (None, "<p><s>Approve</s> Reject</p>", "reject"),
         (None, "<p><del>Reject</del> Approve</p>", "approve"),
-        (None, '<p><font color="white">Do not</font> approve</p>', "unclear"),
+        (None, '<p><font color="white">Do not</font> approve</p>', "reject"),
         (None, "<style>@media print {.a {display:none}}</style><p>Approve <i class=a>later</i></p>", "unclear"),
         (None, '<p>Approve <img alt="👎" src="cid:1"></p>', "unclear"),
         (None, '<p>Approve</p><blockquote style="margin:0 0 0 40px">on Monday</blockquote>', "unclear"),

@@ -47,6 +47,13 @@ def test_nothing_that_an_agent_writes_approves(text, typed, layout):
     assert "approve" not in apps.answers(mail, *layout(mail, typed))
 
 
+@settings(max_examples=150)
+@given(planted, st.sampled_from(apps.LAYOUTS))
+def test_nothing_that_an_agent_writes_keeps_an_approval_from_counting(text, layout):
+    mail = Planted(text)
+    assert apps.read(mail, *layout(mail, "Approve")).answer == "approve"
+
+
 @given(planted, not_approving)
 def test_nothing_under_quote_marks_approves(text, typed):
     raw = apps.plain_reply(f"{typed}\n\n" + "".join(f"> {line}\n" for line in text.replace("\r", "").split("\n")))

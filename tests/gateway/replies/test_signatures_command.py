@@ -6,12 +6,12 @@ from typer.testing import CliRunner
 
 from gateway.cli.main import app
 from gateway.refusals import Invalid
-from gateway.replies import known_signatures
+from gateway.replies import standing_text
 
 BLOCK = "田中アリス\n株式会社アクメ サポート部\nTEL: 03-1234-5678"
 
 
-def test_an_operator_can_add_a_signature_that_is_never_learned_and_forget_it(desk):
+def test_an_operator_can_add_a_signature_and_forget_it(desk):
     def signatures(*options):
         words = ["signatures", "alice", "--json", "--config", str(desk.folder / "signoff.toml"), *options]
         return json.loads(CliRunner().invoke(app, words, catch_exceptions=False).stdout)["signatures"]
@@ -34,4 +34,4 @@ def test_an_operator_can_add_a_signature_that_is_never_learned_and_forget_it(des
 
 def test_an_empty_signature_is_refused(desk):
     with pytest.raises(Invalid):
-        desk.start().write(known_signatures.vouch_for, "alice", " \n--\n", "operator:test")
+        desk.start().write(standing_text.vouch_for, "alice", " \n--\n", "operator:test")

@@ -1,0 +1,92 @@
+"""Approvals can be taken back, signatures learned by repetition are asked about again, and stored text is scrubbed."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+import sqlalchemy as sa
+from alembic import op
+
+from gateway.keyring import digest
+from inbound.replies import standing
+from inbound.replies.scrubbing import scrubbed
+
+revision = "0002"
+down_revision = "0001"
+
+_Document = sa.JSON(none_as_null=True)
+_HAS_LINK = re.compile("ImdyYW50X")  # Opens every link's token.
+
+
+def _table(name: str, *columns: str, documents: tuple[str, ...] = ()) -> sa.TableClause:
+    return sa.table(name, *map(sa.column, columns), *(sa.column(each, _Document) for each in documents))
+
+
+def upgrade() -> None:
+    op.drop_column("grants", "unclear_tail")
+    op.add_column("known_signatures", sa.Column("confirmed_once_on", sa.Text(), nullable=True))
+    with op.batch_alter_table("approval_records") as records:
+        records.add_column(sa.Column("follows", sa.Text(), nullable=False, server_default=""))
+        records.drop_constraint("uq_approval_records_grant_id_answer", type_="unique")
+        records.create_unique_constraint(
+            "uq_approval_records_grant_id_answer_follows", ["grant_id", "answer", "follows"]
+        )
+    _sort_signatures()
+    _end_leaked_links()
+
+    requests = _table("requests", "id", "state", "detail")
+    _scrub(requests, "id", "detail", requests.c.state == "rejected")
+    notices = _table("notices", "id", "topic", documents=("facts",))
+    _scrub(notices, "id", "facts", notices.c.topic.in_(["unclear", "edit-refused", "rejected", "unverified"]))
+    judgements = _table("judgements", "request_id", "note", documents=("instead",))
+    _scrub(judgements, "request_id", "note")
+    _scrub(judgements, "request_id", "instead")
+    _scrub(_table("enrolments", "person", documents=("finding",)), "person", "finding")
+
+
+def _rows(query: sa.Executable) -> Iterator[Any]:
+    yield from op.get_bind().execute(query.execution_options(yield_per=500))
+
+
+def _scrub(table: sa.TableClause, key: str, column: str, *where: sa.ColumnElement[bool]) -> None:
+    found = _rows(sa.select(table.c[key], table.c[column]).where(table.c[column].is_not(None), *where))
+    for row_key, clean in [(row[0], clean) for row in found if (clean := _scrubbed(row[1])) != row[1]]:
+        op.execute(table.update().where(table.c[key] == row_key).values({column: clean}))
+
+
+def _scrubbed(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {scrubbed(name): _scrubbed(each) for name, each in value.items()}
+    if isinstance(value, list):
+        return [_scrubbed(each) for each in value]
+    return scrubbed(value) if isinstance(value, str) else value
+
+
+def _sort_signatures() -> None:
+    """The audit log tells how each was learned: an operator's and an enrolment's are written at the same instant."""
+    audit = _table("audit", "event", "actor", "at")
+    by_operator = sa.and_(audit.c.event == "signature.learned", audit.c.actor.not_like("person:%"))
+    vouched = {
+        row.at for row in _rows(sa.select(audit.c.at).where(by_operator | (audit.c.event == "enrolment.passed")))
+    }
+    known = _table("known_signatures", "person", "digest", "text", "learned_at", "confirmed_once_on")
+    kept = {}
+    for row in sorted(_rows(sa.select(known)), key=lambda row: row.learned_at in vouched):
+        text = scrubbed(row.text)
+        waits = None if row.learned_at in vouched else "0.1"
+        new = {"text": text, "digest": digest([standing.key(text)]), "confirmed_once_on": waits}
+        kept[row.person, new["digest"]] = row._asdict() | new
+    op.execute(known.delete())
+    if kept:
+        op.get_bind().execute(known.insert(), list(kept.values()))
+
+
+def _end_leaked_links() -> None:
+    """An edit may have put its writer's link into a version, which is signed and cannot be scrubbed."""
+    versions = _table("versions", "request_id", "number", "author", documents=("content",))
+    grants = _table("grants", "request_id", "version", "person", "link_ended")
+    edits = _rows(sa.select(versions).where(versions.c.author.like("person:%")))
+    for edit in [(row.request_id, row.number, row.author) for row in edits if _HAS_LINK.search(str(row.content))]:
+        request_id, number, author = edit
+        theirs = sa.and_(grants.c.request_id == request_id, grants.c.person == author.removeprefix("person:"))
+        op.execute(grants.update().where(theirs, grants.c.version < number).values(link_ended="leaked"))

@@ -1,0 +1,207 @@
+"""The line above a quote that says who wrote it and when: "On Thu, 31 Dec 2026, Signoff wrote:".
+
+It is our name or address, a date, and the mail app's own few words. In a language that has a file those words are
+listed, so any other is the writer's.
+"""
+
+import functools
+import itertools
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from enum import Enum, auto
+from functools import cached_property
+from typing import NamedTuple
+
+from inbound.replies import dates, lexicon
+from inbound.replies.words import UNSPACED, folded, tidied, words_of
+
+US = "\ue000"
+ADDRESS = r"(?<![\w.+-])[\w.+-]++@[\w-]++(?:\.[\w-]++)*+"
+
+# A word ends where a year or a capital was run on to it, as happens when someone types at the start of the line.
+_TOKEN = re.compile(rf"\d+?(?=20\d\d-\d\d-)|\d++|[{UNSPACED}{US}]|[^\d{UNSPACED}{US}{dates.PUNCTUATION}]++")
+_RUN_ON = re.compile("(?<=l)[Un]|(?<=UU)Ul")  # Over a word's letters: upper case, lower case, or neither.
+_ENDS_IN_COLON = re.compile(r":[\s*\u202c\u2069]*+\Z")
+_CLOCK = re.compile(r"\d\d?[:.]\d\d(?![./-]?\d\d\d)")
+_IS_UNSPACED = re.compile(f"[{UNSPACED}]")
+_MOST_TOKENS = 45
+_MOST_DATE_WORDS = 6  # On either side of a date's numbers.
+_MOST_UNLISTED_WORDS = 5
+_LONGEST_OPENING = 4
+_TELLING_LENGTH = 5  # A listed word this long shows the language.
+
+
+@dataclass(frozen=True)
+class Parties:
+    """The names and addresses that a frame may give."""
+
+    ours: tuple[str, ...]
+    theirs: tuple[str, ...]
+    are_guessed: bool = False  # From the reply's own header, which may not say what its quote does.
+
+    @cached_property
+    def _us(self) -> re.Pattern[str]:
+        spellings = {tidied(each) for name in self.ours for each in (name, name.partition("@")[0]) if each.strip()}
+        names = [r"\s*".join(map(re.escape, each.split())) for each in sorted(spellings, key=len, reverse=True)]
+        either = "|".join([ADDRESS] * self.are_guessed + names)
+        return re.compile(
+            rf"(?:(?<![a-z.@+-])|(?-i:(?<![A-Z])(?=[A-Z])))(?:mailto:\s?)?(?:{either})(?![a-z@])", re.IGNORECASE
+        )
+
+    def with_us_marked(self, text: str) -> str:
+        """Of the same length, so that a place in it is a place in the text."""
+        return self._us.sub(lambda found: US.ljust(len(found[0])), text.replace(US, "?"))
+
+    def is_us(self, text: str) -> bool:
+        return {token.word for token in tokens_of(self.with_us_marked(text))} == {US}
+
+    def is_them(self, text: str) -> bool:
+        words = {token.word for token in tokens_of(text)} - {"mailto"}
+        return bool(words) and words <= {token.word for token in tokens_of(tidied(" ".join(self.theirs)))}
+
+
+class Token(NamedTuple):
+    word: str  # Lower case, without accents.
+    start: int
+    end: int
+
+
+class Fit(Enum):
+    LISTED = auto()
+    UNDATED = auto()  # "Signoff wrote:"
+    BY_SHAPE = auto()
+
+
+def tokens_of(text: str) -> list[Token]:
+    tokens = []
+    for found in _TOKEN.finditer(text):
+        cases = "" if found[0].isascii() and found[0][1:].islower() else "".join(map(_case_of, found[0]))
+        cuts = [found.start(), *(found.start() + seam.start() for seam in _RUN_ON.finditer(cases)), found.end()]
+        tokens += [Token(folded(text[start:end])[0], start, end) for start, end in itertools.pairwise(cuts)]
+    return tokens
+
+
+def _case_of(character: str) -> str:
+    return "U" if character.isupper() else "l" if character.islower() else "n" if character.isalpha() else "-"
+
+
+def ends_in_colon(text: str) -> bool:
+    return bool(_ENDS_IN_COLON.search(text[-10:]))
+
+
+def may_be_the_apps(text: str) -> bool:
+    """For words that no file lists. Those that the grammar knows as a condition or a refusal are the writer's."""
+    return not lexicon.phrases("hedge", "reject", "no").among(words_of(text))
+
+
+def found_in(text: str, parties: Parties) -> tuple[int, Fit] | None:
+    """Where the attribution that ends this tidied text starts. What stands before it was typed at the cursor."""
+    marked = parties.with_us_marked(text)
+    if US not in marked and not parties.are_guessed:
+        return None
+    tokens = tokens_of(marked)
+    for first, may_be_unlisted in _starts(marked, tokens):
+        fit = _fit(marked, tokens[first:], parties.are_guessed and not first)
+        if fit == Fit.LISTED or (fit and not first) or (fit == Fit.BY_SHAPE and may_be_unlisted):
+            return tokens[first].start if first else 0, fit
+    return None
+
+
+def _starts(text: str, tokens: Sequence[Token]) -> Iterator[tuple[int, bool]]:
+    """The likeliest first: where two words were run together, the line's start, and then any capital or year."""
+    openings = [
+        at
+        for at in range(max(len(tokens) - _MOST_TOKENS, 1), len(tokens))
+        if _may_open(text, tokens[at - 1], tokens[at]) and any(dates.is_year(token.word) for token in tokens[at:])
+    ]
+    run_on = [at for at in openings if _is_run_on(text, tokens[at - 1], tokens[at])]
+    yield from ((at, True) for at in run_on)
+    if 0 < len(tokens) <= _MOST_TOKENS:
+        yield 0, True
+    yield from ((at, False) for at in openings)
+
+
+def _may_open(text: str, before: Token, token: Token) -> bool:
+    changes_script = before.word.isascii() and before.word.isalpha() and _case_of(text[token.start]) == "n"
+    return text[token.start].isupper() or token.word == US or dates.is_year(token.word) or changes_script
+
+
+def _is_run_on(text: str, before: Token, token: Token) -> bool:
+    between = text[before.end : token.start]
+    return not between or (between in ".!。" and not before.word.isdecimal() and not dates.languages_of(before.word))
+
+
+def _fit(text: str, tokens: Sequence[Token], any_name: bool) -> Fit | None:
+    has_us, date = any(token.word == US for token in tokens), _date_among(text, tokens)
+    if date is None or not (has_us or any_name):
+        return None
+    others = [token for token in tokens if token not in date and token.word != US]
+    wording = Counter(token.word for token in others)
+    if has_us and any(wording <= vocabulary for vocabulary in _vocabularies()):
+        return Fit.LISTED if date else Fit.UNDATED if others and ends_in_colon(text) else None
+    words = [text[token.start : token.end] for token in others]
+    if not (date and ends_in_colon(text) and may_be_the_apps(" ".join(words))):
+        return None
+    is_listed_language = any(map(_tells_language, wording))
+    if any_name and (has_us or is_listed_language):
+        return Fit.BY_SHAPE if len(others) <= 2 * _MOST_UNLISTED_WORDS else None
+    if not has_us or is_listed_language or len(others) > _MOST_UNLISTED_WORDS:
+        return None
+    if not all(word[0].isalpha() and not _IS_UNSPACED.match(word) for word in words):
+        return None
+    opening = [word for at, word in enumerate(words) if others[at] == tokens[at]]
+    has_late_capital = any(word[0].isupper() for word in words[bool(opening) :])
+    return Fit.BY_SHAPE if _opens_well(opening, tokens[len(opening)]) and not has_late_capital else None
+
+
+def _opens_well(opening: Sequence[str], following: Token) -> bool:
+    """A short "Dne" or "Ar an" may stand before the date. Anything more may have been typed there."""
+    if all(_case_of(word[0]) == "n" for word in opening):
+        return len(opening) <= 1
+    return following.word != US and opening[0][0].isupper() and sum(map(len, opening)) <= _LONGEST_OPENING
+
+
+def _date_among(text: str, tokens: Sequence[Token]) -> list[Token] | None:
+    """The tokens of the date, which are none if there is no number. None if the numbers are no date."""
+    numbers = [at for at, token in enumerate(tokens) if token.word.isdecimal()]
+    if not numbers:
+        return []
+    # A language's word for "at" stands right before the time. Where no list has it, it is one of the app's own.
+    before_clock = [tokens[at - 1] for at in numbers[1:] if _CLOCK.match(text, tokens[at].start)]
+    at_words = [token for token in before_clock if token.word[0].isalpha()][:1]
+    found = [_widest_date(text, tokens, numbers)]
+    for word in at_words:
+        without = _widest_date(text[: word.start].ljust(word.end) + text[word.end :], tokens, numbers)
+        found.append(without and [token for token in without if token != word])
+    return min(filter(None, found), key=lambda date: date[0].start, default=None)
+
+
+def _widest_date(text: str, tokens: Sequence[Token], numbers: Sequence[int]) -> list[Token] | None:
+    first, last = numbers[0], numbers[-1]
+
+    def is_date(first: int, last: int) -> bool:
+        return dates.is_date(text[tokens[first].start : tokens[last].end])
+
+    if not is_date(first, last):
+        return None
+    while last + 1 < min(len(tokens), numbers[-1] + _MOST_DATE_WORDS) and is_date(first, last + 1):
+        if not {*":>]"}.isdisjoint(text[tokens[last].end : tokens[last + 1].start]):
+            break
+        last += 1
+    while first > max(numbers[0] - _MOST_DATE_WORDS, 0) and is_date(first - 1, last):
+        first -= 1
+    # Before a date that opens with its year, an app puts no more than the "Thu" of "On Thu, 2026-12-31".
+    if dates.is_year(tokens[numbers[0]].word) and (first == 0 or len(tokens[first].word) != 3):
+        first = numbers[0]
+    return list(tokens[first : last + 1])
+
+
+@functools.cache
+def _vocabularies() -> list[Counter[str]]:
+    return [Counter(token.word for token in tokens_of(tidied(words))) for words in lexicon.entries("layout", "wrote")]
+
+
+def _tells_language(word: str) -> bool:
+    return len(word) >= _TELLING_LENGTH and any(word in vocabulary for vocabulary in _vocabularies())

@@ -1,0 +1,83 @@
+"""Links in a reply, as mail apps wrap them and as link scanners rewrite them."""
+
+import re
+from collections.abc import Iterable
+from urllib.parse import unquote
+
+from inbound.replies.words import LINK
+
+_CHARACTERS = r"(?:[!#-;=?-Z\\^-~]++|\[[!-Z^-~]{0,20}\])*+"
+URL = re.compile(rf"(?:https?://|mailto:|tel:|cid:){_CHARACTERS}", re.IGNORECASE)
+# What a converter writes beside a link's words: its target in brackets, or its number in a list.
+_NOTE = (
+    rf"<{URL.pattern}>|\[{URL.pattern}\]|(?<=\])\((?:https?|mailto|tel):[^\s()]*+\)|\[\d{{1,3}}\]"
+    r"|<[^\s<>@]++@[^\s<>?]++\?subject=[^\s<>]*+>"
+)
+LINK_OR_NOTE = re.compile(rf"(?P<note>{_NOTE})|{URL.pattern}", re.IGNORECASE)
+
+_LISTED = re.compile(rf"\s*+(?:\[(\d{{1,3}})\]:?|(\d{{1,3}})\.)\s*+<?(?:{re.escape(LINK)}|{URL.pattern})>?\s*+")
+_HOST = re.compile(r"https?://([^/?#\s]*+)", re.IGNORECASE)
+_NEXT_PIECE = re.compile(rf"[ \t]?\n[\x1e \t]*+({_CHARACTERS})")
+_OF_A_QUERY = re.compile(r"[%=&/]|\w\.[a-z]")
+_OF_A_SCANNER = re.compile(r"://|[?&]d(?:omain)?=")
+_LONG_PIECE = 20
+_LONGEST = 4000
+_WRAP_WIDTHS = range(40, 81)
+_PROOFPOINT_ESCAPE = re.compile(r"-([0-9A-F]{2})")
+
+
+def rejoined(text: str) -> str:
+    """The text with each link that was broken at the margin on one line again, where it is sure to be one link."""
+    pieces, done = [], 0
+    while link := URL.search(text, done):
+        rest, end = _rest_of(link, text)
+        pieces += [text[done : link.end()], rest]
+        done = end
+    return "".join([*pieces, text[done:]])
+
+
+def _rest_of(link: re.Match[str], text: str) -> tuple[str, int]:
+    """What follows it on the next lines, and where that ends. A typed word there must not pass for a piece of it."""
+    is_bracketed = text[link.start() - 1 : link.start()] == "<"
+    width = len(text[max(link.end() - 2 * _WRAP_WIDTHS.stop, 0) : link.end()].rpartition("\n")[2])
+    rest, end = "", link.end()
+    while len(rest) < _LONGEST and (following := _NEXT_PIECE.match(text, end)) and not URL.match(following[1]):
+        piece = following[1]
+        if is_bracketed and text.startswith(">", following.end()):
+            return rest + piece, following.end()
+        looks_like_more = len(piece) >= _LONG_PIECE or _OF_A_QUERY.search(piece)
+        if not piece or width not in _WRAP_WIDTHS or not (looks_like_more or (rest and not piece.isalpha())):
+            break
+        rest, end, width = rest + piece, following.end(), len(piece) if len(piece) >= width - 3 else 0
+    # With no bracket to end it, only a scanner's link is worth the guess: any other is compared as it stands.
+    return (rest, end) if rest and _OF_A_SCANNER.search(carried_by(link[0] + rest)) else ("", link.end())
+
+
+def listed_number(line: str) -> str | None:
+    """Its number, if the line is an entry in a converter's list of links."""
+    entry = _LISTED.fullmatch(line)
+    return entry and (entry[1] or entry[2])
+
+
+def host_of(link: str) -> str:
+    found = _HOST.match(link)
+    return found[1].lower() if found else ""
+
+
+def carried_by(link: str) -> str:
+    """What follows a link's host, decoded. There a scanner puts the link that it replaced, or that link's host."""
+    host = _HOST.match(link)
+    rest = link[host.end() :] if host else ""
+    if rest.startswith("/v2/url?"):
+        rest = _PROOFPOINT_ESCAPE.sub(r"%\1", rest.replace("_", "/"))
+    return unquote(rest)
+
+
+def replaced_by(link: str, candidates: Iterable[str]) -> str | None:
+    """The candidate that a scanner has replaced with this link, if there is one."""
+    carried = carried_by(link)
+    named = [each for each in candidates if host_of(each) and host_of(each) in carried]
+    if "://" not in carried:
+        return named[0] if len(named) == 1 and host_of(named[0]) != host_of(link) else None
+    whole = (each for each in named if re.search(rf"{re.escape(each)}/?(?:&|__;|\Z)", carried))
+    return max(whole, key=len, default=None)

@@ -1,0 +1,78 @@
+"""Takes codes, links and check numbers out of text that came from a reply."""
+
+import functools
+import itertools
+import re
+from collections.abc import Collection, Iterator
+from urllib.parse import unquote
+
+from inbound.replies import lexicon, links
+from inbound.replies.words import CODE, LINK, SUBJECT
+
+_GAP = r"[\s>*\\\u00ad\u200b-\u200d\u2060]{0,12}+"  # What wrapping, quoting and emphasis put between two characters.
+_DASH = rf"{_GAP}(?:%2D|-2D(?={_GAP}[0-9A-Z]{{4}})|[-\u2010-\u2015\u2212\u30fc\uff0d]){_GAP}"
+_GROUP = rf"[0-9A-Z０-９Ａ-Ｚ](?:{_GAP}[0-9A-Z０-９Ａ-Ｚ]){{3}}"
+_CODE = re.compile(rf"[SＳ]{_GAP}[OＯ](?:{_DASH}{_GROUP}){{4}}", re.IGNORECASE)
+_CODE_BODY = re.compile(r"SO-((?:[0-9A-Z]{4}-){3}[0-9A-Z]{4})")
+
+# A link's token is 71 characters that always open in this way, a dot, and a signature of 43.
+_TOKEN_OPENS = "ImdyYW50X"
+_TOKEN = re.compile(
+    _GAP.join(_TOKEN_OPENS) + rf"(?:(?:{_GAP}[\w-]){{62}}{_GAP}\.(?:{_GAP}[\w-]){{43}}(?![\w-])|[\w.-]*+)", re.ASCII
+)
+_END_OF_TOKEN = re.compile(r"(?m)^([\x1e> \t]*+)[\w-]{0,71}+\.[\w-]{43}(?![\w.-])", re.ASCII)
+_SCHEME_OF_LINK = re.compile(rf"(?:https?://|mailto:)\s*+(?={re.escape(LINK)})")
+# As lynx lists it, decoded.
+_PREPARED_REPLY = re.compile(rf"(?m)mailto:[^\s?]{{1,300}}+\?subject=Re: {re.escape(SUBJECT)}&body=\S++(?: \S++$)?")
+_INK = re.compile(r"\S")
+
+
+def scrubbed(text: str, our_links: Collection[str] = (), our_subjects: Collection[str] = ()) -> str:
+    """The one way in which a reply's text may be stored, shown or passed on.
+
+    Any grant's code and link are known by their shape. With the links and subjects of the notices that the reply may
+    quote, those are also found where a mail app has cut them up, and where a scanner has hidden the link's shape.
+    """
+    stand_ins = {spelling: LINK for link in our_links for spelling in _spellings(link)}
+    stand_ins |= dict.fromkeys(our_subjects, SUBJECT)
+    for wanted in sorted(stand_ins, key=len, reverse=True):
+        text = _replaced(text, wanted, stand_ins[wanted])
+    text = _CODE.sub(CODE, _TOKEN.sub(LINK, _PREPARED_REPLY.sub(LINK, links.rejoined(text))))
+    for body in {body for subject in our_subjects for body in _CODE_BODY.findall(subject)}:
+        text = re.sub(r"[\W_]{0,12}".join(body.replace("-", "")), CODE, text, flags=re.IGNORECASE)
+    hosts = {links.host_of(link) for link in our_links} - {""}
+    text = links.URL.sub(lambda url: LINK if _leads_to_us(url[0], hosts) else url[0], _SCHEME_OF_LINK.sub("", text))
+    text = _END_OF_TOKEN.sub(rf"\1{LINK}", text)
+    return _check_number().sub(rf"\1{CODE}", text)
+
+
+def _spellings(link: str) -> Iterator[str]:
+    for spelling in {link, unquote(link)}:
+        yield from (spelling, re.sub(r"\Ahttps?://|\Amailto:", "", spelling))
+
+
+def _replaced(text: str, wanted: str, stand_in: str) -> str:
+    """Whatever white space stands in either."""
+    text, wanted = text.replace(wanted, stand_in), "".join(wanted.split())
+    squeezed, inks = "".join(text.split()), _INK.finditer(text)
+    pieces, done, passed = [], 0, 0
+    while len(wanted) > 1 and (at := squeezed.find(wanted, passed)) >= 0:
+        first = next(itertools.islice(inks, at - passed, None))
+        last = next(itertools.islice(inks, len(wanted) - 2, None))
+        pieces += [text[done : first.start()], stand_in]
+        done, passed = last.end(), at + len(wanted)
+    return "".join([*pieces, text[done:]])
+
+
+def _leads_to_us(url: str, hosts: Collection[str]) -> bool:
+    if LINK in url or CODE in url:
+        return True
+    # A scanner that keeps the link to itself still names its host.
+    carried = links.carried_by(url)
+    return "://" not in carried and any(f"={host.partition(':')[0]}" in carried for host in hosts)
+
+
+@functools.cache
+def _check_number() -> re.Pattern[str]:
+    labels = "|".join(_GAP.join(label.replace(" ", "")) for label in lexicon.entries("layout", "check_number"))
+    return re.compile(rf"((?:{labels}){_GAP}[:：]?{_GAP})\d{{4}}(?!\d)", re.IGNORECASE)

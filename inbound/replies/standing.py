@@ -1,0 +1,94 @@
+"""Standing text: what a person's mail app or gateway adds to each reply: a signature, footer, banner or label."""
+
+import functools
+import itertools
+import re
+from collections.abc import Collection, Iterable, Sequence
+
+from inbound.replies import dates, links, stock
+from inbound.replies.lines import Line, Role
+from inbound.replies.words import DIGIT_GAP, has_ink, spelled
+
+MAX_CHARACTERS = 20_000  # Of the left-over text in one reply that can be confirmed or remembered.
+
+_LONG_ID = re.compile(r"(?<![\w+/=-])(?=[A-Za-z_+/=-]*+\d)[\w+/=-]{10,}+", re.ASCII)
+
+
+def key(text: str) -> str:
+    """The same for a text however it is wrapped or converted, and whatever its links, long ids and time stamps are."""
+    return "".join(map(_key_of_line, text.split("\n")))
+
+
+def _key_of_line(line: str) -> str:
+    line = stock.less_stock(line)
+    bare = links.LINK_OR_NOTE.sub(lambda link: "" if link["note"] else "@", line)
+    words = spelled(_LONG_ID.sub("@", dates.less_stamp(bare))).replace(DIGIT_GAP, "")
+    # A link that stands alone is known by its host, or any link would pass for it.
+    return words if words.strip("@") else words + "".join(map(links.host_of, links.URL.findall(line)))
+
+
+def paragraphs(text: str) -> list[str]:
+    return ["\n".join(lines) for written, lines in itertools.groupby(text.split("\n"), has_ink) if written]
+
+
+@functools.lru_cache(4096)
+def _keys_of_paragraphs(text: str) -> frozenset[str]:
+    return frozenset(filter(None, map(key, paragraphs(text))))
+
+
+def mark(lines: Sequence[Line], texts: Iterable[str], role: Role) -> None:
+    """Gives the role to lines that are, together, a whole paragraph of one of the texts."""
+    known = {each for text in texts for each in _keys_of_paragraphs(text)}
+    written = [line for line in lines if not line.is_blank and line.role != Role.FRAME]
+    keys = [_key_of_line(line.text) if line.is_open and not line.is_remark else None for line in written]
+    at = 0
+    while at < len(written):
+        end = _end_of_longest(keys, at, known)
+        for line in written[at:end]:
+            line.role = role
+        at = max(end, at + 1)
+
+
+def _end_of_longest(keys: Sequence[str | None], start: int, candidates: Collection[str]) -> int:
+    so_far, end = "", start
+    for at in range(start, len(keys)):
+        if (following := keys[at]) is None or not candidates:
+            break
+        so_far += following
+        candidates = [each for each in candidates if each.startswith(so_far)] if so_far else []
+        end = at + 1 if so_far in candidates else end
+    return end
+
+
+class Shown:
+    """Text that a person has been shown, to tell whether another text is nothing but whole lines of it."""
+
+    def __init__(self, texts: Iterable[str] = ()) -> None:
+        self._run, self._breaks = "", {0}
+        for text in texts:
+            self.add(text)
+
+    def add(self, text: str) -> None:
+        for line in text.split("\n"):
+            self._run += _key_of_line(line)
+            self._breaks.add(len(self._run))
+
+    def has(self, text: str) -> bool:
+        places: Collection[int] = self._breaks
+        for line in filter(None, map(_key_of_line, text.split("\n"))):
+            places = {at + len(line) for at in places if self._run.startswith(line, at)}
+            if not self._breaks.isdisjoint(places):
+                places = {*places, *self._breaks}
+        return not self._breaks.isdisjoint(places)
+
+
+def once_each(texts: Iterable[str]) -> list[str]:
+    """Less those that only spell earlier ones in another way, and less all that is past the limit."""
+    kept: list[str] = []
+    room, shown = MAX_CHARACTERS, Shown()
+    for text in texts:
+        if room > 0 and not (key(text) and shown.has(text)):
+            kept.append(text[:room])
+            shown.add(kept[-1])
+            room -= len(text) + 1
+    return kept

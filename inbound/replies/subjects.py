@@ -1,0 +1,28 @@
+"""What a reply's subject has beyond the one that we sent."""
+
+import re
+
+from inbound.replies.lexicon import any_of
+from inbound.replies.words import CODE, SUBJECT, spelled, tidied
+
+_ROUND = re.compile(r"\(#(\d{1,2})\)(?=\s*+\[(?:SO-|\[code\]))", re.IGNORECASE)
+_PREFIX = rf"(?<!\w){any_of('subjects', 'reply', 'forward')}\s?(?:\[\d+\]|\(\d+\)|\^\d+)?\s?:"
+_TAG = rf"[\[【({{*<]++\s?{any_of('subjects', 'tags')}\s?[\]】)}}*>]++:?|(?<!\w){any_of('subjects', 'tags')}\s?:"
+_USUAL = re.compile(rf"{_PREFIX}|{_TAG}|{re.escape(SUBJECT)}|\[?{re.escape(CODE)}\]?", re.IGNORECASE)
+_PREFIXES = re.compile(rf"\A(?:\s*+{_PREFIX})*+\s*+", re.IGNORECASE)
+
+
+def left_over(scrubbed_subject: str) -> str:
+    """As a line to show back and to remember; empty if there is nothing but prefixes and usual tags."""
+    rest = " ".join(_USUAL.sub(" ", _ROUND.sub("", tidied(scrubbed_subject))).split()).strip("-–—: ")
+    return f"Subject: {rest}" if spelled(rest) else ""
+
+
+def less_prefixes(subject: str) -> str:
+    return _PREFIXES.sub("", subject)
+
+
+def round_of(subject: str) -> int:
+    """A clarify that answers an "Approve anyway" has a number before its code, and so have the replies to it."""
+    found = _ROUND.search(subject)
+    return int(found[1]) if found else 0
