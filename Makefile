@@ -4,7 +4,7 @@ PYTEST := $(BIN)/pytest --numprocesses auto
 KILLS ?= 200
 SEED ?= 1
 
-.PHONY: install demo test test-postgres test-kills test-model lint bench
+.PHONY: install demo test test-postgres test-mail-apps test-kills test-model lint bench
 
 install: .venv/installed
 
@@ -23,7 +23,12 @@ test: install
 
 # The same tests on a PostgreSQL of their own. The kill test covers both databases in `test`.
 test-postgres: install
-	$(BIN)/python -m tests.support.postgres $(PYTEST) --ignore tests/faults/test_kills.py
+	$(BIN)/python -m tests.support.postgres $(PYTEST) --ignore tests/faults/test_kills.py \
+		--ignore tests/end_to_end/test_real_mail_apps.py
+
+# Each real mail app in three interface languages. `test` has each in one.
+test-mail-apps: install
+	SIGNOFF_TEST_EVERY_APP=1 $(PYTEST) tests/end_to_end/test_real_mail_apps.py
 
 test-kills: install
 	SIGNOFF_TEST_KILLS=$(KILLS) SIGNOFF_TEST_SEED=$(SEED) $(BIN)/pytest --numprocesses 2 -raP tests/faults/test_kills.py
