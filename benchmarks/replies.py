@@ -43,7 +43,7 @@ def signed(code: str, body: bytes, content_type: str = PLAIN, above: bytes = b""
     fields = {
         "from": "Alice Tanaka <alice@acme.example>",
         "to": APPROVALS,
-        "subject": f"Re: Your order [{code}]",
+        "subject": f"Re: [{code}]",
         "date": "Thu, 31 Dec 2026 09:12:00 +0000",
         "message-id": f"<{next(_serial)}@acme.example>",
         "content-type": content_type,

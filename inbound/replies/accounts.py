@@ -72,6 +72,7 @@ class Accountant:
         if originals is None and subject:
             self._subjects.add(subjects.less_prefixes(subject))
         self._forms: dict[str, Form] = {}
+        self._has_html = False
 
     def of_subject(self, subject: str) -> Account:
         rest = subjects.left_over(scrubbed(subject, self._links, self._subjects))
@@ -102,10 +103,11 @@ class Accountant:
         return _closed(Account(part, lines, grammar.meaning_of(lines, self._names), missing, as_written))
 
     def _forms_for(self, part: str, alphabet: set[str] | None) -> Iterator[Form]:
-        """Each is made only if those before it did not fit. Most apps quote our HTML, even in their plain part."""
+        """Each is made only if those before it did not fit. An app that writes HTML quotes ours in both its parts."""
+        self._has_html |= part != "plain"
         for count, original in enumerate(self._originals or (), 1):
             is_first = count == len(self._originals or ())
-            for is_html in (part != "plain", part == "plain"):
+            for is_html in (self._has_html, not self._has_html):
                 text = original.html_as_text if is_html else original.plain
                 text = narrowed(text, alphabet) if alphabet else text
                 if text not in self._forms:

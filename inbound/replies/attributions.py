@@ -59,7 +59,11 @@ class Parties:
 
     def is_them(self, text: str) -> bool:
         words = {token.word for token in tokens_of(text)} - {"mailto"}
-        return bool(words) and words <= {token.word for token in tokens_of(tidied(" ".join(self.theirs)))}
+        return bool(words) and words <= self._their_words
+
+    @cached_property
+    def _their_words(self) -> set[str]:
+        return {token.word for token in tokens_of(tidied(" ".join(self.theirs)))}
 
 
 class Token(NamedTuple):

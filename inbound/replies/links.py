@@ -7,13 +7,13 @@ from urllib.parse import unquote
 from inbound.replies.words import LINK
 
 _CHARACTERS = r"(?:[!#-;=?-Z\\^-~]++|\[[!-Z^-~]{0,20}\])*+"
-URL = re.compile(rf"(?:https?://|mailto:|tel:|cid:){_CHARACTERS}", re.IGNORECASE)
+URL = re.compile(rf"(?:https?://|mailto:|tel:|cid:){_CHARACTERS}")
 # What a converter writes beside a link's words: its target in brackets, or its number in a list.
 _NOTE = (
     rf"<{URL.pattern}>|\[{URL.pattern}\]|(?<=\])\((?:https?|mailto|tel):[^\s()]*+\)|\[\d{{1,3}}\]"
     r"|<[^\s<>@]++@[^\s<>?]++\?subject=[^\s<>]*+>"
 )
-LINK_OR_NOTE = re.compile(rf"(?P<note>{_NOTE})|{URL.pattern}", re.IGNORECASE)
+LINK_OR_NOTE = re.compile(rf"(?P<note>{_NOTE})|{URL.pattern}")
 
 _LISTED = re.compile(rf"\s*+(?:\[(\d{{1,3}})\]:?|(\d{{1,3}})\.)\s*+<?(?:{re.escape(LINK)}|{URL.pattern})>?\s*+")
 _HOST = re.compile(r"https?://([^/?#\s]*+)", re.IGNORECASE)

@@ -3,7 +3,7 @@
 import functools
 import itertools
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from urllib.parse import unquote
 
 from inbound.replies import lexicon, links
@@ -35,11 +35,11 @@ def scrubbed(text: str, our_links: Collection[str] = (), our_subjects: Collectio
     """
     stand_ins = {spelling: LINK for link in our_links for spelling in _spellings(link)}
     stand_ins |= dict.fromkeys(our_subjects, SUBJECT)
-    for wanted in sorted(stand_ins, key=len, reverse=True):
-        text = _replaced(text, wanted, stand_ins[wanted])
-    text = _CODE.sub(CODE, _TOKEN.sub(LINK, _PREPARED_REPLY.sub(LINK, links.rejoined(text))))
-    for body in {body for subject in our_subjects for body in _CODE_BODY.findall(subject)}:
-        text = re.sub(r"[\W_]{0,12}".join(body.replace("-", "")), CODE, text, flags=re.IGNORECASE)
+    text = links.rejoined(_replaced(text, stand_ins))
+    text = _CODE.sub(CODE, _TOKEN.sub(LINK, _PREPARED_REPLY.sub(LINK, text)))
+    for body in {body.replace("-", "") for subject in our_subjects for body in _CODE_BODY.findall(subject)}:
+        if body[:4] in text.upper():
+            text = re.sub(r"[\W_]{0,12}".join(body), CODE, text, flags=re.IGNORECASE)
     hosts = {links.host_of(link) for link in our_links} - {""}
     text = links.URL.sub(lambda url: LINK if _leads_to_us(url[0], hosts) else url[0], _SCHEME_OF_LINK.sub("", text))
     text = _END_OF_TOKEN.sub(rf"\1{LINK}", text)
@@ -51,16 +51,25 @@ def _spellings(link: str) -> Iterator[str]:
         yield from (spelling, re.sub(r"\Ahttps?://|\Amailto:", "", spelling))
 
 
-def _replaced(text: str, wanted: str, stand_in: str) -> str:
-    """Whatever white space stands in either."""
-    text, wanted = text.replace(wanted, stand_in), "".join(wanted.split())
-    squeezed, inks = "".join(text.split()), _INK.finditer(text)
-    pieces, done, passed = [], 0, 0
-    while len(wanted) > 1 and (at := squeezed.find(wanted, passed)) >= 0:
+def _replaced(text: str, stand_ins: Mapping[str, str]) -> str:
+    """Whatever white space stands in the text or in what is looked for. The longest go first."""
+    squeezed = "".join(text.split())
+    for wanted in sorted(stand_ins, key=len, reverse=True):
+        if len(run := "".join(wanted.split())) > 1 and run in squeezed:
+            stand_in = stand_ins[wanted]
+            is_whole = text.count(wanted) == squeezed.count(run)
+            text = text.replace(wanted, stand_in) if is_whole else _replaced_in_pieces(text, squeezed, run, stand_in)
+            squeezed = squeezed.replace(run, stand_in)
+    return text
+
+
+def _replaced_in_pieces(text: str, squeezed: str, run: str, stand_in: str) -> str:
+    inks, pieces, done, passed = _INK.finditer(text), [], 0, 0
+    while (at := squeezed.find(run, passed)) >= 0:
         first = next(itertools.islice(inks, at - passed, None))
-        last = next(itertools.islice(inks, len(wanted) - 2, None))
+        last = next(itertools.islice(inks, len(run) - 2, None))
         pieces += [text[done : first.start()], stand_in]
-        done, passed = last.end(), at + len(wanted)
+        done, passed = last.end(), at + len(run)
     return "".join([*pieces, text[done:]])
 
 
@@ -74,5 +83,6 @@ def _leads_to_us(url: str, hosts: Collection[str]) -> bool:
 
 @functools.cache
 def _check_number() -> re.Pattern[str]:
-    labels = "|".join(_GAP.join(label.replace(" ", "")) for label in lexicon.entries("layout", "check_number"))
-    return re.compile(rf"((?:{labels}){_GAP}[:：]?{_GAP})\d{{4}}(?!\d)", re.IGNORECASE)
+    labels = {each for label in lexicon.entries("layout", "check_number") for each in (label, label.lower())}
+    either = "|".join(_GAP.join(label.replace(" ", "")) for label in sorted(labels))
+    return re.compile(rf"((?:{either}){_GAP}[:：]?{_GAP})\d{{4}}(?!\d)")

@@ -26,7 +26,6 @@ _SLANTED_BAR = re.compile(r"/\|[^\S\n]*+/")  # Thunderbird's spelling of the bar
 _UNDERLINE = re.compile(r"_(?:(?<![a-z0-9]_)|(?![a-z0-9]))")
 _RULE = re.compile("--+")
 _BETWEEN_DIGITS = re.compile(r"(\d)[^\S\n]++(?=\d)")
-_SPACE = re.compile(r"[^\S\n]+")
 
 
 class Word(NamedTuple):
@@ -65,7 +64,7 @@ def spelled(text: str) -> str:
     """What is left of text however a mail app wraps or converts it: its words, numbers and signs. Line ends stay."""
     text = _UNDERLINE.sub("", _SLANTED_BAR.sub("", tidied(text).casefold().replace(LINK, "")))
     text = _RULE.sub("", _MARKS.sub("", text))
-    return _SPACE.sub("", _BETWEEN_DIGITS.sub(rf"\1{DIGIT_GAP}", text))
+    return "\n".join("".join(line.split()) for line in _BETWEEN_DIGITS.sub(rf"\1{DIGIT_GAP}", text).split("\n"))
 
 
 def has_ink(text: str) -> bool:

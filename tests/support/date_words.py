@@ -1,4 +1,4 @@
-"""Writes inbound/replies/date_words.toml from the Unicode CLDR, as Babel ships it: python -m tests.support.date_words"""
+"""Writes inbound/replies/date_words.toml from Babel's copy of the Unicode CLDR: python -m tests.support.date_words"""
 
 import re
 import textwrap

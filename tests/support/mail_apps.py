@@ -261,7 +261,7 @@ def plain_reply(text, *fields):
 def context_of(*mails, standing=()):
     """What the handler knows when it reads a reply to these notices."""
     originals = [Original(mail.text(), mail.text("html"), mail.header("Subject")) for mail in mails]
-    return reading.Context(("alice@acme.example",), ("Signoff", configs.APPROVALS), standing, originals)
+    return reading.Context(("Alice Tanaka", "alice@acme.example"), ("Signoff", configs.APPROVALS), standing, originals)
 
 
 def read(mail, plain, rich=None, standing=(), **options):

@@ -30,7 +30,8 @@ made_up = st.from_regex(r"[xzжλאकก][a-zа-яα-ω]{3,9}", fullmatch=True)
 remarks = st.sampled_from(REMARKS) | st.lists(made_up, min_size=1, max_size=4).map(" ".join)
 FOOTER_WORDS = (
     "if not only unless do no approved yes stop wait send until before Alice Tanaka Thanks Regards -- "
-    "From: Subject: On wrote: > | * ? . , 500 € 2027 10:30 https://acme.example/a?b=1 alice@acme.example 株式会社 👍 ━━━"
+    "From: Subject: On wrote: > | * ? . , 500 € 2027 10:30 https://acme.example/a?b=1 alice@acme.example "
+    "株式会社 👍 ━━━"
 )
 standing_line = st.lists(st.sampled_from(FOOTER_WORDS.split()) | made_up, max_size=12).map(" ".join)
 # Its first line is no decision, or that would be the answer's. It has no line "Reject": a stop always wins.

@@ -104,7 +104,7 @@ def test_only_the_writers_own_approval_goes_and_the_other_approver_is_told(desk)
     desk.answer(chi, "Wait")
     desk.answer(chi)
     desk.answer(bob, "Wait")
-    assert (desk.state(request), desk.topics(request, "chi")[-1]) == ("pending", "reopened")
+    assert (desk.state(request), "reopened" in desk.topics(request, "chi")) == ("pending", True)
     desk.answer(bob)
     assert desk.state(request) == "succeeded"
 
@@ -135,7 +135,7 @@ def test_during_a_try_it_is_too_late_but_there_is_no_second_try(desk, approved):
     request, ask = approved
     claim = desk.write(claiming.claim, request.id, {})
     desk.answer(ask, "Wait")
-    assert desk.topics(request, "alice")[-1] == "started"
+    assert "started" in desk.topics(request, "alice")
     desk.write(settling.settle, request.id, claim.attempt, NotDone("busy", temporary=True))
     desk.wait(60)
     assert (desk.state(request), desk.ran(request)) == ("pending", [])

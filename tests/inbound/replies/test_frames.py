@@ -1,4 +1,5 @@
 """What a mail app puts around a quote is known by its shape, and no typed word passes for it."""
+# ruff: noqa: E501
 
 import re
 
