@@ -64,6 +64,13 @@ class Decision:
     detail: str | None = None
 
 
+@dataclass(frozen=True)
+class TakenBack:
+    grant: Grant  # The one that they had approved with, which is live again.
+    request: Request
+    reopened: bool  # Whether the request was approved, and now waits again.
+
+
 def standing(tx: Transaction, grant: Grant, request: Request) -> Outcome | None:
     """Why this grant can no longer approve, if it cannot. Only reads."""
     if grant.purpose == "ask" and grant.version != request.version:
@@ -114,10 +121,10 @@ def decide(tx: Transaction, grant_id: str, answer: Answer) -> Decision:
     return Decision(outcome, request, detail)
 
 
-def take_back(tx: Transaction, grant_id: str, answer: Answer) -> tuple[Grant, Request] | None:
+def take_back(tx: Transaction, grant_id: str, answer: Answer) -> TakenBack | None:
     """Withdraws the holder's approval, if they have given one that could still start a try.
 
-    Any of their grants for the request will do. Gives the grant that they approved with, which is live again.
+    Any of their grants for the request will do.
     """
     grant = tx.get(Grant, id=grant_id)
     request = lifecycle.load(tx, grant.request_id or "")
@@ -127,20 +134,22 @@ def take_back(tx: Transaction, grant_id: str, answer: Answer) -> tuple[Grant, Re
     for approval in not_taken_back(theirs):
         used = tx.get(Grant, id=approval.grant_id)
         if approval.answer == "approve" and used.state == "spent":
-            _withdraw(tx, grant, request, approval, answer)
+            version = lifecycle.current(tx, request)
+            _record(tx, grant, request, version, answer, follows=approval.id)
             tx.change(used, state="live")
-            return used, request
+            return TakenBack(used, request, _reopen(tx, grant, request, version))
     return None
 
 
-def _withdraw(tx: Transaction, grant: Grant, request: Request, approval: ApprovalRecord, answer: Answer) -> None:
-    version = lifecycle.current(tx, request)
-    _record(tx, grant, request, version, answer, approval.id)
-    if request.state == State.APPROVED:
-        lifecycle.move(tx, request, State.PENDING, _actor(grant), "an approval was taken back")
-        notify.tell_approvers(tx, request, "reopened")
-        if request.action in tx.config.actions:
-            asking.set_timers(tx, version)
+def _reopen(tx: Transaction, grant: Grant, request: Request, version: Version) -> bool:
+    action = tx.config.actions.get(request.action)
+    # A substitute's approval for the same seat may still meet the quorum.
+    if request.state != State.APPROVED or action is None or len(eligibility.approvals(tx, version)) >= action.quorum:
+        return False
+    lifecycle.move(tx, request, State.PENDING, _actor(grant), "an approval was taken back")
+    judgements.put_in_doubt(tx, request)
+    asking.set_timers(tx, version)
+    return True
 
 
 def _ask_about_edit(tx: Transaction, grant: Grant, request: Request) -> Notice | None:

@@ -41,13 +41,22 @@ def record(
     elif earlier.judge == lifecycle.SYSTEM:
         # Comparing texts cannot tell that other words say the same. A person can.
         words["instead"] = instead or earlier.instead
-        tx.update(tables.judgements, where, kind="reported", wrong=wrong, **words)
+        tx.update(tables.judgements, where, kind="asked" if kind == "asked" else "reported", wrong=wrong, **words)
         _count_change(tx, earlier, wrong)
     elif wrong and not earlier.wrong:
         tx.update(tables.judgements, where, wrong=True, **words)
         _count_change(tx, earlier, wrong)
     if wrong and version.would_run:
         demotion.consider(tx, request.action)
+
+
+def put_in_doubt(tx: Transaction, request: Request) -> None:
+    """An approval that was taken back is no evidence that the request was right. The next answer settles it."""
+    earlier = tx.row(tables.judgements, request_id=request.id, version=request.version, would_run=True, wrong=False)
+    if earlier:
+        words = {"judge": lifecycle.SYSTEM, "note": "the approval was taken back"}
+        tx.update(tables.judgements, {"request_id": request.id}, wrong=True, **words)
+        _count_change(tx, earlier, True)
 
 
 def _answers_review(tx: Transaction, request: Request) -> bool:

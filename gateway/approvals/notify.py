@@ -37,7 +37,7 @@ def answer_back(tx: Transaction, kind: str, topic: str, request: Request | None,
     Replies that approve are counted apart, so that a few questions do not leave the approval after them unanswered.
     """
     answers = [notice for notice in tx.all(Notice, grant_id=grant.id) if "nth" in notice.facts]
-    earlier = [notice for notice in answers if ("may_stand" in notice.facts) == ("may_stand" in facts)]
+    earlier = [notice for notice in answers if notice.facts.get("approves", False) == facts.get("approves", False)]
     if len(earlier) >= MOST_ANSWERS_PER_GRANT:
         return
     if earlier:

@@ -4,11 +4,11 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from gateway.approvals import asking, decisions, lifecycle, notify
-from gateway.approvals.decisions import Answer, Outcome
+from gateway.approvals.decisions import Answer, Outcome, TakenBack
 from gateway.passkeys import invitations
 from gateway.replies import clarifying, edits, redelivery, standing_text
 from gateway.replies.steps import Arrival
-from gateway.store.records import NOT_STARTED, Grant, Request, Version
+from gateway.store.records import NOT_STARTED, Grant, Version
 from gateway.store.transaction import Transaction
 from inbound.mime import headers
 from inbound.replies.kinds import Kind
@@ -83,7 +83,7 @@ def _take(tx: Transaction, reply: Reply) -> None:
     if reading.answer == "edit" and _decide(tx, reply) == Outcome.EDITED:
         return
     if taken_back:
-        _tell_taken_back(tx, reply, *taken_back)
+        _tell_taken_back(tx, reply, taken_back)
     elif reading.answer != "edit":
         _clarify(tx, reply)
 
@@ -107,7 +107,10 @@ def _decide(tx: Transaction, reply: Reply) -> Outcome:
     return decisions.decide(tx, grant.id, answer).outcome
 
 
-def _tell_taken_back(tx: Transaction, reply: Reply, grant: Grant, request: Request) -> None:
+def _tell_taken_back(tx: Transaction, reply: Reply, taken_back: TakenBack) -> None:
+    grant, request = taken_back.grant, taken_back.request
+    if taken_back.reopened:
+        notify.tell_approvers(tx, request, "reopened")
     if request.state in NOT_STARTED:
         told = clarifying.facts_of(reply.reading) | {"cause": None, "in_reply_to": reply.message_id}
         notify.queue(tx, "clarify", "taken-back", grant.person, request, grant, **told)

@@ -3,7 +3,7 @@
 import functools
 import itertools
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from inbound.replies import grammar, introductions, quotes, standing, stock, subjects
@@ -12,7 +12,7 @@ from inbound.replies.grammar import Meaning
 from inbound.replies.lines import Line, Role, lines_of
 from inbound.replies.names import names_of
 from inbound.replies.originals import Form, Original, narrowed
-from inbound.replies.scrubbing import scrubbed
+from inbound.replies.scrubbing import Ours, check_numbers_in, scrubbed
 from inbound.replies.words import spelled
 
 
@@ -47,8 +47,16 @@ class Account:
                 left = [at for at, line in enumerate(lines) if line.role == Role.LEFT_OVER]
                 if left:
                     text = "\n".join(line.text.strip() for line in lines[left[0] : left[-1] + 1])
-                    pieces.append(Piece(text, not lines[0].is_remark and not grammar.is_bare_rejection(text)))
+                    pieces.append(Piece(text, self._may_stand(lines[0]) and not grammar.is_bare_rejection(text)))
         return pieces
+
+    def _may_stand(self, line: Line) -> bool:
+        """A quoted line is a gateway's only beside the notice. Alone, it may be a remark that a clarify showed."""
+        return not line.is_remark and (not line.quoted or self._has_quote)
+
+    @functools.cached_property
+    def _has_quote(self) -> bool:
+        return bool(self.texts(Role.NOTICE, Role.QUOTE))
 
 
 def _around_decision(lines: list[Line]) -> list[list[Line]]:
@@ -67,15 +75,12 @@ class Accountant:
         subject: str,
     ) -> None:
         self._parties, self._names, self._known, self._originals = parties, names_of(*names), known, originals
-        self._links = {link for original in originals or () for link in original.links}
-        self._subjects = {each for original in originals or () for each in original.subjects}
-        if originals is None and subject:
-            self._subjects.add(subjects.less_prefixes(subject))
+        self._ours = _ours_in(originals) if originals is not None else Ours(subjects=[subjects.less_prefixes(subject)])
         self._forms: dict[str, Form] = {}
         self._has_html = False
 
     def of_subject(self, subject: str) -> Account:
-        rest = subjects.left_over(scrubbed(subject, self._links, self._subjects))
+        rest = subjects.left_over(scrubbed(subject, self._ours))
         lines = [Line(rest)] if rest else []
         standing.mark(lines, self._known, Role.STANDING)
         return _closed(Account("subject", lines, Meaning("unclear", "empty"), []))
@@ -83,15 +88,20 @@ class Accountant:
     def of_part(self, part: str, text: str, is_narrow: bool = False) -> Account:
         """`is_narrow` says that its charset may lack characters of the quote. May raise Unreadable."""
         alphabet = set(text) if is_narrow and "?" in text else None
-        ours = [narrowed(each, alphabet) if alphabet else each for each in self._subjects]
-        lines = lines_of(text, lambda text: scrubbed(text, self._links, ours))
+        ours = (
+            replace(self._ours, subjects=[narrowed(each, alphabet) for each in self._ours.subjects])
+            if alphabet
+            else self._ours
+        )
+        lines = lines_of(text, lambda text: scrubbed(text, ours))
         missing, as_written = [], [line.text for line in lines]
         if self._originals is None:
             quotes.mark_uncompared(lines)
         else:
             missing = quotes.mark_notice(lines, lambda: self._forms_for(part, alphabet))
-        if introductions.is_forward(lines):
-            return Account(part, lines, Meaning("unclear"), [], is_forward=True)
+        forwarded = introductions.forwarded_part(lines)
+        for line in forwarded:
+            line.quoted = True
         introductions.mark(lines, self._parties)
         _enclose_what_is_introduced(lines, is_compared=self._originals is not None)
         stock.mark(lines)
@@ -100,7 +110,10 @@ class Accountant:
         if any("{" in line.text for line in lines if line.is_open):
             sheets = [" ".join(sheet.split()) for each in self._originals or () for sheet in each.style_sheets]
             standing.mark(lines, [*sheets, " ".join(sheets[:2])], Role.NOTICE)
-        return _closed(Account(part, lines, grammar.meaning_of(lines, self._names), missing, as_written))
+        meaning = grammar.meaning_of(lines, self._names)
+        # A reply may have another mail pasted under its words. Without the notice there is no telling the two apart.
+        is_forward = bool(forwarded) and (self._originals is None or _opens_with_notice(forwarded))
+        return _closed(Account(part, lines, meaning, missing, as_written, is_forward and meaning.answer != "reject"))
 
     def _forms_for(self, part: str, alphabet: set[str] | None) -> Iterator[Form]:
         """Each is made only if those before it did not fit. An app that writes HTML quotes ours in both its parts."""
@@ -111,8 +124,16 @@ class Accountant:
                 text = original.html_as_text if is_html else original.plain
                 text = narrowed(text, alphabet) if alphabet else text
                 if text not in self._forms:
-                    self._forms[text] = Form(scrubbed(text, original.links, self._subjects), is_first)
+                    self._forms[text] = Form(scrubbed(text, self._ours), is_first)
                 yield self._forms[text]
+
+
+def _ours_in(originals: Sequence[Original]) -> Ours:
+    return Ours(
+        links={link for each in originals for link in each.links},
+        subjects={subject for each in originals for subject in each.subjects},
+        check_numbers={number for each in originals for number in check_numbers_in(each.plain)},
+    )
 
 
 def _enclose_what_is_introduced(lines: Sequence[Line], is_compared: bool) -> None:
@@ -120,11 +141,20 @@ def _enclose_what_is_introduced(lines: Sequence[Line], is_compared: bool) -> Non
     start = next((at for at, line in enumerate(lines) if line.role == Role.FRAME), len(lines))
     end = next((at for at in range(start, len(lines)) if lines[at].role in (Role.NOTICE, Role.QUOTE)), None)
     if end is not None:
+        # From the last of its lines: a banner above the writer's words may have the shape of one too.
+        start = max((at for at in range(start, end) if lines[at].role == Role.FRAME), default=end)
         for line in lines[start:end]:
             line.quoted = True
     elif not is_compared:
         for line in lines[start:]:
             line.quoted, line.role = True, line.role or (None if line.is_blank else Role.QUOTE)
+
+
+def _opens_with_notice(forwarded: Sequence[Line]) -> bool:
+    return (
+        next((line.role for line in forwarded[1:] if not line.is_blank and line.role != Role.FRAME), None)
+        == Role.NOTICE
+    )
 
 
 def _closed(account: Account) -> Account:

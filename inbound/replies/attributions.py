@@ -23,7 +23,7 @@ ADDRESS = r"(?<![\w.+-])[\w.+-]++@[\w-]++(?:\.[\w-]++)*+"
 # A word ends where a year or a capital was run on to it, as happens when someone types at the start of the line.
 _TOKEN = re.compile(rf"\d+?(?=20\d\d-\d\d-)|\d++|[{UNSPACED}{US}]|[^\d{UNSPACED}{US}{dates.PUNCTUATION}]++")
 _RUN_ON = re.compile("(?<=l)[Un]|(?<=UU)Ul")  # Over a word's letters: upper case, lower case, or neither.
-_ENDS_IN_COLON = re.compile(r":[\s*\u202c\u2069]*+\Z")
+_ENDS_IN_COLON = re.compile(r":[-\s*\u202c\u2069]*+\Z")
 _CLOCK = re.compile(r"\d\d?[:.]\d\d(?![./-]?\d\d\d)")
 _IS_UNSPACED = re.compile(f"[{UNSPACED}]")
 _MOST_TOKENS = 45
@@ -92,7 +92,7 @@ def _case_of(character: str) -> str:
 
 
 def ends_in_colon(text: str) -> bool:
-    return bool(_ENDS_IN_COLON.search(text[-10:]))
+    return bool(_ENDS_IN_COLON.search(text[-20:]))
 
 
 def may_be_the_apps(text: str) -> bool:

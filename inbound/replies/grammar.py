@@ -22,7 +22,9 @@ _OPENING = _HARMLESS | {"greeting", "addressee"}
 _WITHIN_REJECTION = {"reject", "no", "object", "courtesy", "noted", "please", "name", "regret"}
 _LEADING_MARKS = " \n\t.,!;:-–—、。*_\"'”」)"
 _RUN_ON = re.compile(r"(?<=[a-z.!])(?=[A-Z])")
+_CLAUSE_END = re.compile(r"[.!,;] | [-–—] |[。、！]")
 _HOUSE_NUMBER = re.compile(r"\.\s?\d")
+_LONGEST_SIGNATURE = 50  # In lines.
 _WRAPPED = 45  # A line this long that ends in a word may go on in the next.
 
 
@@ -80,7 +82,8 @@ def meaning_of(lines: list[Line], names: Names) -> Meaning:
         return _undecided(own)
     deciding = own[decision.at]
     for each in own[: decision.at]:
-        if _OPENING.issuperset(each.roles) or (decision.answer != "approve" and _is_known(each)):
+        opens = _OPENING.issuperset(each.roles) and not _asks_for_something(each.roles)
+        if opens or (decision.answer != "approve" and _is_known(each)):
             each.line.role = Role.ANSWER
     deciding.line.role, deciding.line.decides = Role.ANSWER, True
     if decision.answer == "approve":
@@ -108,15 +111,33 @@ def _own_lines(lines: list[Line], names: Names) -> list[_Own]:
         is_in_signature = _opens_signature(lines, at, names) or (is_in_signature and not line.quoted)
         if line.is_open and not line.quoted and not has_bar(line.text):
             own.append(_Own(line, scan(line.text, names), is_in_signature))
-    # Some apps run a signature on to the last typed word.
-    if own and "unknown" in own[0].roles and (seam := _RUN_ON.search(text := own[0].line.text)):
-        typed = _Own(Line(text[: seam.start()]), scan(text[: seam.start()], names), own[0].is_in_signature)
-        if typed.lead is not None and _is_known(typed) and "edit" not in typed.roles:
-            rest = Line(text[seam.start() :])
-            at = lines.index(own[0].line)
-            lines[at : at + 1] = [typed.line, rest]
-            own[:1] = [typed, _Own(rest, scan(rest.text, names), own[0].is_in_signature)]
+    first = next((at for at, each in enumerate(own) if not _is_known(each)), None)
+    if first is not None and (pieces := _decision_apart(own[first], names)):
+        at = lines.index(own[first].line)
+        lines[at : at + 1], own[first : first + 1] = [piece.line for piece in pieces], pieces
     return own
+
+
+def _decision_apart(line: _Own, names: Names) -> list[_Own]:
+    """The line as two, if it holds a decision that would not be found. Otherwise nothing."""
+
+    def cut_at(at: int) -> list[_Own]:
+        return [_Own(Line(piece), scan(piece, names), line.is_in_signature) for piece in (text[:at], text[at:])]
+
+    text = line.line.text[:LONGEST_LINE]
+    if text != line.line.text:
+        return []
+    # Some apps run a signature on to the last typed word: "ApproveAcme Ltd".
+    if seam := _RUN_ON.search(text):
+        typed, _ = pieces = cut_at(seam.start())
+        if typed.lead is not None and _is_known(typed) and "edit" not in typed.roles:
+            return pieces
+    # A reason may come first: "Wrong customer. Reject." But "If it is wrong, reject" is a condition.
+    for pause in _CLAUSE_END.finditer(text) if not _REJECTING.intersection(line.roles) else ():
+        reason, last = pieces = cut_at(pause.end())
+        if _is_known(last) and "reject" in last.roles:
+            return [] if lexicon.phrases("hedge").among(words_of(tidied(reason.line.text))) else pieces
+    return []
 
 
 def _opens_signature(lines: Sequence[Line], at: int, names: Names) -> bool:
@@ -156,15 +177,19 @@ def _is_plea_or_regret(own: Sequence[_Own], at: int) -> bool:
     above = [*own[at - 1].roles, "pause"] if at and _is_known(own[at - 1]) else []
     before = above + line.roles[: line.lead]
     is_one_word = " " not in tidied(line.line.text)[lead.start : lead.end]
-    return before[-1:] == ["please"] or ("please" in before and is_one_word) or "regret" in line.roles[: line.lead]
+    is_plea = before[-1:] == ["please"] or ("please" in before and is_one_word) or _asks_for_something(before)
+    return is_plea or "regret" in line.roles[: line.lead]
 
 
 def _adds_nothing(roles: Sequence[str], also: set[str]) -> bool:
     """For what follows an approval."""
     dangles = [role for role in roles if role != "pause"][-1:] == ["joiner"]
-    # "Approved, team" greets someone. "Send it morning" and a line "Afternoon" may say when.
-    greets = all(then != "greeting" or role in ("pause", "courtesy") for role, then in pairwise(["", *roles]))
-    return (_HARMLESS | also | {"greeting"}).issuperset(roles) and greets and not dangles
+    return (_HARMLESS | also).issuperset(roles) and not dangles and not _asks_for_something(roles)
+
+
+def _asks_for_something(roles: Sequence[str]) -> bool:
+    """After "please", a word that would praise or acknowledge is an order: "please read"."""
+    return any(role == "please" and then in ("praise", "noted") for role, then in pairwise(roles))
 
 
 def _approval(lines: list[Line], own: Sequence[_Own], at: int) -> Meaning:
@@ -189,7 +214,9 @@ def _approval(lines: list[Line], own: Sequence[_Own], at: int) -> Meaning:
 
 def _undecided(own: Sequence[_Own]) -> Meaning:
     for each in own:
-        each.line.role = Role.ANSWER if _OPENING.issuperset(each.roles) else None
+        # With no decision to lead up to, "Hey Halt!" is more likely a stop than a greeting.
+        is_courtesy = (_OPENING - {"addressee", "please"}).issuperset(each.roles)
+        each.line.role = Role.ANSWER if is_courtesy else None
     roles = {role for each in own if each.line.role for role in each.roles}
     unknown = [each for each in own if each.line.is_open and not each.is_in_signature]
     if unknown and "?" in tidied(unknown[0].line.text[:LONGEST_LINE]):
@@ -242,17 +269,22 @@ def _contradicts(role: str, rest: str, below: Sequence[_Own], names: Names) -> b
 
 
 def _stands_out(own: Sequence[_Own], at: int, plainness: _Plainness) -> bool:
-    """Below other words, a footer's "We do not accept liability" and an address's "No. 5" must reject nothing."""
-    first_unknown = next((number for number in range(at) if not _is_known(own[number])), None)
-    if first_unknown is None:
-        return True
-    above = own[at - 1].line.text.strip()
-    if plainness == _Plainness.RUNNING_ON:
-        return at == first_unknown + 1 and above.endswith(",") and len(above) < _WRAPPED  # "Bob,"
-    if len(above) >= _WRAPPED and above[-1].isalnum() and own[at].line.text.lstrip()[:1].islower():
+    """Whether a rejection below other words is one.
+
+    "Bob,⏎No, not yet" is. A footer's "We do not accept liability", the rest of a wrapped line and an address's
+    "No. 5" are not.
+    """
+    line, above = own[at], own[max(at - _LONGEST_SIGNATURE, 0) : at]
+    is_firm = line.roles[line.lead or 0] == "reject" and plainness != _Plainness.RUNNING_ON
+    if not is_firm and any("name" in each.roles for each in above):
         return False
-    has_signed = any("name" in each.roles for each in own[first_unknown:at][-_WRAPPED:])
-    return plainness == _Plainness.ALONE or not (has_signed or _HOUSE_NUMBER.match(_rest_of(own[at])))
+    if all(map(_is_known, above)):
+        return True
+    last = above[-1].line.text.strip()
+    if plainness == _Plainness.RUNNING_ON:
+        return all(map(_is_known, above[:-1])) and last.endswith(",") and len(last) < _WRAPPED
+    is_wrapped = len(last) >= _WRAPPED and last[-1].isalnum() and line.line.text.lstrip()[:1].islower()
+    return not is_wrapped and not _HOUSE_NUMBER.match(_rest_of(line))
 
 
 def _reason(own: Sequence[_Own], at: int, names: Names) -> str:
@@ -264,7 +296,7 @@ def _reason(own: Sequence[_Own], at: int, names: Names) -> str:
     for texts in ([_rest_of(own[at]), *(line.text for line in below)], [line.text for line in above]):
         while texts and is_closing(texts[-1], names):
             texts.pop()
-        if reason := "\n".join(texts).lstrip(_LEADING_MARKS).strip():
+        if reason := "\n".join(texts).lstrip(_LEADING_MARKS).strip().rstrip(" ,-–—、"):
             return reason
     return ""
 

@@ -16,7 +16,7 @@ from inbound.replies.words import SUBJECT, spelled, tidied
 
 _LISTED = any_of("layout", "labels")
 _FIELD = re.compile(
-    rf"[\s*|]*+(?:(?P<listed>{_LISTED})[\s*]*+:|(?P<other>[^\d:<\[]{{1,30}}+):"
+    rf"[\s*|]*+(?:(?P<listed>{_LISTED})[\s*]*+:|(?P<other>[^\d:<\[*]{{1,30}}+)\*?:"
     rf"|(?P<in_table>{_LISTED})(?=[\s|]))[\s*|]*+(?P<value>.*)",
     re.IGNORECASE,
 )
@@ -72,14 +72,16 @@ def _blocks(written: Sequence[Line], parties: Parties) -> Iterator[list[_Field]]
 def _fitting(group: list[_Field]) -> list[_Field]:
     """A block has one date and one reader, so a second was typed. So were words before a label among listed ones."""
     among_listed = sum(field.is_listed for field in group) >= 2
+    sender = next((field.lines.start for field in group if field.kind == "us"), 0)
     fitting: list[_Field] = []
-    for field in sorted(group, key=lambda field: not field.is_listed):
-        is_second = field.kind in ("date", "them", "us") and any(each.kind == field.kind for each in fitting)
-        words = tokens_of(field.label)
-        is_run_on = any(word.end == then.start for word, then in itertools.pairwise(words))
-        is_short = len(words) <= (1 if among_listed else _MOST_LABEL_WORDS)
+    for field in sorted(group, key=lambda field: (not field.is_listed, field.lines.start < sender)):
+        is_second = any(each.kind == field.kind for each in fitting) and field.kind not in ("empty", "other")
+        pairs = itertools.pairwise(tokens_of(field.label))
+        is_run_on = any(word.end == then.start and field.label[then.start].isupper() for word, then in pairs)
+        is_short = len(field.label.split()) <= (1 if among_listed else _MOST_LABEL_WORDS)
         is_label = is_short and not is_run_on and may_be_the_apps(field.label)
-        if (field.is_listed and not (is_second and field.kind == "date")) or (is_label and not is_second):
+        is_reply_to = field.is_listed and field.kind == "us"
+        if is_reply_to or ((field.is_listed or is_label) and not is_second):
             fitting.append(field)
     return fitting
 

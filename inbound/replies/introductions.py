@@ -9,39 +9,46 @@ from inbound.replies.lexicon import any_of
 from inbound.replies.lines import Line, Role, next_written
 from inbound.replies.words import tidied
 
-_LISTED_SEPARATOR = re.compile(rf"-{{2,}}+ ?{any_of('layout', 'original')} ?-{{2,}}+", re.IGNORECASE)
-_ANY_SEPARATOR = re.compile(r"-{4,}+ ?((?:[^\W\d]++ ?){1,3}+)-{4,}+")
+_LISTED_SEPARATOR = re.compile(rf"[-=]{{2,}}+ ?{any_of('layout', 'original')} ?[-=]{{2,}}+", re.IGNORECASE)
+_ANY_SEPARATOR = re.compile(r"-{4,}+ ?((?:[^\W\d]++(?:-(?=\w)| )?){1,3}+)-{4,}+")
 _HAS_LISTED_WORDS = re.compile(rf"\b{any_of('layout', 'original')}\b", re.IGNORECASE)
 _FORWARDED = re.compile(rf"-* ?{any_of('layout', 'forwarded')} ?(?:-+|:)", re.IGNORECASE)
 _MOST_WRAPPED_LINES = 4
 _WRAPPED = 25  # A line that is shorter, and does not name us, is not the start of a wrapped attribution.
 _LONGEST = 4000
-_MOST_LINES = 2000  # Above a quote, that are searched.
+_ENDINGS = (":", "：", "--")
+_MOST_LINES_ABOVE = 150  # Between an introduction and the notice, where a gateway puts its banner.
+_MOST_LINES = 2000
 
 
-def is_forward(lines: Sequence[Line]) -> bool:
-    for line in lines:
+def forwarded_part(lines: Sequence[Line]) -> Sequence[Line]:
+    """From a line such as "Begin forwarded message:" on, if one stands above any quote."""
+    for at, line in enumerate(lines):
         if len(line.text) < _LONGEST and _FORWARDED.fullmatch(tidied(line.text).strip()):
-            return True
+            return lines[at:]
         if line.quoted and not line.is_blank:
-            return False
-    return False
+            break
+    return []
 
 
 def mark(lines: list[Line], parties: Parties) -> None:
     """Makes frames of them, and counts them as part of the quote."""
-    end = min(_quote_start(lines), _MOST_LINES)
-    above = [piece for line in lines[:end] for piece in header_blocks.unfolded(line)]
+    quote = _quote_start(lines)
+    # In any mail but a reply to us, the quote may be unmarked, and start anywhere.
+    start = 0 if parties.are_guessed else max(quote - _MOST_LINES_ABOVE, 0)
+    end = min(quote, start + _MOST_LINES)
+    above = [piece for line in lines[start:end] for piece in header_blocks.unfolded(line)]
     header_blocks.mark(above, parties)
-    lines[:end], at = above, 0
-    end = len(above)
+    lines[start:end], at, end = above, start, start + len(above)
     while at < end:
-        if typed := _mark_attribution(lines, at, parties):
+        window = (line.text.rstrip() for line in lines[at : at + _MOST_WRAPPED_LINES])
+        is_likely = end - at <= _MOST_LINES_ABOVE or any(text.endswith(_ENDINGS) for text in window)
+        if is_likely and (typed := _mark_attribution(lines, at, parties)):
             lines.insert(at, typed)
             end += 1
         at += 1
     for at, line in enumerate(lines[:end]):
-        if line.is_open and "--" in line.text and _is_separator(lines, at):
+        if line.is_open and line.text.lstrip(" *\t").startswith(("--", "==")) and _is_separator(lines, at):
             line.role, line.quoted = Role.FRAME, True
 
 
@@ -57,7 +64,7 @@ def _mark_attribution(lines: list[Line], start: int, parties: Parties) -> Line |
             break
         if at == start + 1 and len(text) < _WRAPPED and attributions.US not in parties.with_us_marked(text):
             break
-        if best and not (lines[at].text.rstrip().endswith((":", "：", "--")) or parties.is_us(lines[at].text)):
+        if best and not (lines[at].text.rstrip().endswith(_ENDINGS) or parties.is_us(lines[at].text)):
             break
         text += " " * (at > start) + tidied(lines[at].text).strip()
         if (found := attributions.found_in(text, parties)) is None:

@@ -15,7 +15,9 @@ MARK = "[Signoff]"  # Opens the first and the last line of every notice.
 _MARKERS = [tidied(marker) for marker in lexicon.entries("layout", "markers")]
 _SEPARATOR = rf"(?<!-)-{{2,}}+ ?{lexicon.any_of('layout', 'original')} ?-{{2,}}+"
 _RUN_TOGETHER = re.compile("(" + "|".join(map(re.escape, _MARKERS)) + f"|(?i:{_SEPARATOR}))")
-_QUOTE_MARKS = re.compile(r"(?m)^[ \t\ufeff]{0,3}(?:[>＞][ \t]?)++")
+_QUOTE_MARKS = re.compile(
+    r"(?m)^[ \t\ufeff]{0,3}(?:[A-Z]{1,3}(?=> ))?(?:[>＞][ \t]?)++"
+)  # The Bat puts initials first.
 _QUOTED = "\x1e"  # White space to every pattern, so that a link can be followed from one quoted line to the next.
 
 

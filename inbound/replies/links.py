@@ -11,7 +11,7 @@ URL = re.compile(rf"(?:https?://|mailto:|tel:|cid:){_CHARACTERS}")
 # What a converter writes beside a link's words: its target in brackets, or its number in a list.
 _NOTE = (
     rf"<{URL.pattern}>|\[{URL.pattern}\]|(?<=\])\((?:https?|mailto|tel):[^\s()]*+\)|\[\d{{1,3}}\]"
-    r"|<[^\s<>@]++@[^\s<>?]++\?subject=[^\s<>]*+>"
+    r"|<(?:(?P<address>[\w.+-]++@[\w.-]++)|[^\s<>@]++@[^\s<>?]++\?subject=[^\s<>]*+)>|<(?:%2[08B9]|[\d+().-]){7,}+>"
 )
 LINK_OR_NOTE = re.compile(rf"(?P<note>{_NOTE})|{URL.pattern}")
 
@@ -20,6 +20,7 @@ _HOST = re.compile(r"https?://([^/?#\s]*+)", re.IGNORECASE)
 _NEXT_PIECE = re.compile(rf"[ \t]?\n[\x1e \t]*+({_CHARACTERS})")
 _OF_A_QUERY = re.compile(r"[%=&/]|\w\.[a-z]")
 _OF_A_SCANNER = re.compile(r"://|[?&]d(?:omain)?=")
+_OF_A_PROGRAM = re.compile(r"[\w%-]{20}|source=g(?:mail)?\b")
 _LONG_PIECE = 20
 _LONGEST = 4000
 _WRAP_WIDTHS = range(40, 81)
@@ -57,6 +58,11 @@ def listed_number(line: str) -> str | None:
     """Its number, if the line is an entry in a converter's list of links."""
     entry = _LISTED.fullmatch(line)
     return entry and (entry[1] or entry[2])
+
+
+def is_made_by_a_program(link: str) -> bool:
+    """A scanner's link that does not say where it leads, or the map that Gmail links a street address to."""
+    return bool(_OF_A_PROGRAM.search(link))
 
 
 def host_of(link: str) -> str:

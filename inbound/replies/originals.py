@@ -11,7 +11,7 @@ from urllib.parse import unquote
 
 from inbound.mime import html_text
 from inbound.replies import links
-from inbound.replies.words import DIGIT_GAP, spelled
+from inbound.replies.words import DIGIT_GAP, LINK, spelled
 
 # Text that others wrote is escaped in the HTML part, and stands under "|" in the plain one, so these links are ours.
 _HREF = re.compile(r'<a href="([^"]*+)"')
@@ -68,6 +68,14 @@ class Form:
     @cached_property
     def links(self) -> set[str]:
         return {link.rstrip(".,;:!?)") for link in links.URL.findall(self._text)}
+
+    @cached_property
+    def places_of_our_links(self) -> set[int]:
+        return {end for line, end in zip(self._lines, self._ends, strict=True) if line == LINK}
+
+    def opens_with(self, spelling: str) -> bool:
+        """With or without its first line."""
+        return self.run.startswith(spelling) or self.run.startswith(spelling, self._ends[0])
 
     def after(self, spelling: str, at: int) -> int | None:
         """Where the notice goes on, if it has this here. A line may have been broken between two numbers."""

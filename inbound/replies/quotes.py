@@ -5,9 +5,11 @@ word is none of them, and neither is anything that was typed between them. What 
 """
 
 import itertools
+import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
+from urllib.parse import unquote
 
 from inbound.replies import links
 from inbound.replies.lines import Line, Role, has_bar, is_first_marker, is_marker
@@ -19,6 +21,8 @@ _MOST_TRIES = 40  # Of lines at which a cut quote may start, and of places in th
 _MOST_STRANGERS = 200  # Past so many lines that are not the notice's, its rest is not looked for.
 _SURE_LENGTH = 25  # So many characters are not the notice's by chance.
 _SURE_UNMARKED = 80
+_PROOFPOINT = "ZjQcmQRYFpfptBannerStart"
+_MOST_PREVIEW_LINES = 8
 
 
 class _Match(NamedTuple):
@@ -55,12 +59,37 @@ def mark_notice(lines: Sequence[Line], forms: Forms) -> list[str]:
     if not quotes and (quote := comparison.cut_quote(forms)):
         quotes.append(quote)
     for quote in quotes:
-        for match in quote.matches:
-            lines[match.line].role = Role.NOTICE
-        _enclose(lines[quote.matches[0].line : quote.matches[-1].line + 1])
+        _mark(lines, quote)
+    if quotes:
+        _mark_preview(lines[: quotes[-1].matches[0].line], forms)
     if not quotes:
         _enclose(_between_markers(lines))
     return [line for quote in quotes for gap in quote.gaps for line in quote.form.lines_between(*gap)]
+
+
+def _mark(lines: Sequence[Line], quote: _Quote) -> None:
+    # "EUR 190" fits the start of "EUR 1900", and is still the line that was changed.
+    inside_lines = {at for gap in quote.gaps for at in gap if not quote.form.is_line_break(at)}
+    for match in quote.matches:
+        lines[match.line].role = Role.NOTICE if inside_lines.isdisjoint((match.start, match.end)) else None
+    span = lines[quote.matches[0].line : quote.matches[-1].line + 1]
+    # After a changed line, the unmarked rest of it cannot be followed. It may be an agent's "No".
+    missing = "".join(quote.form.run[start:end] for start, end in quote.gaps)
+    for above, line in itertools.pairwise(span if missing else ()):
+        line.quoted |= above.quoted and above.is_open and line.is_open and spelled(line.text) in missing
+    _enclose(span)
+
+
+def _mark_preview(above: Sequence[Line], forms: Forms) -> None:
+    """Above its banner, Proofpoint repeats a mail's first words, and may stop in the middle of one."""
+    written = [line for line in above if not line.is_blank]
+    banner = max((at for at, line in enumerate(written) if _PROOFPOINT in line.text), default=0)
+    for start in range(max(banner - _MOST_PREVIEW_LINES, 0), banner):
+        preview = written[start:banner]
+        if any(form.opens_with(spelled(" ".join(line.text for line in preview))) for form in forms()):
+            for line in preview:
+                line.role, line.quoted = Role.NOTICE, True
+            return
 
 
 def mark_uncompared(lines: Sequence[Line]) -> None:
@@ -147,6 +176,7 @@ class _Comparison:
         return quote
 
     def _next(self, number: int, at: int, quote: _Quote, first: int) -> _Match | None:
+        """Where the notice has this line: right after the last one, in place of it, or else further on."""
         form, last = quote.form, quote.matches[-1] if quote.matches else None
         if last and self._lines[first].quoted and not self._lines[number].quoted:
             # It is the writer's, unless it is the rest of a wrapped line, which some apps do not mark.
@@ -183,6 +213,9 @@ class _Comparison:
     def _after(self, number: int, form: Form, at: int) -> int | None:
         if (end := form.after(self._spellings[number], at)) is not None:
             return end
+        text = self._lines[number].text.strip()
+        if links.URL.fullmatch(text) and links.is_made_by_a_program(text) and at in form.places_of_our_links:
+            return at
         for ways in self._pieces(number, form):
             ends = (form.after(way, at) for way in ways)
             if (end := next((end for end in ends if end is not None), None)) is None:
@@ -203,5 +236,6 @@ class _Comparison:
     def _is_a_note(self, target: str, form: Form) -> bool:
         if target.isdecimal():
             return target in self._listed
-        # An app links an address that the notice has. One that it does not have was typed.
-        return not target.startswith("mailto:") or spelled(target.removeprefix("mailto:")) in form.run
+        # An app links an address or a phone number that the notice has. One that it does not have was typed.
+        words = re.sub(r"\A(?:https?://|mailto:|tel:)|\W", "", unquote(target).casefold())
+        return words in re.sub(r"\W", "", form.run) or links.is_made_by_a_program(target)

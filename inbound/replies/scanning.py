@@ -10,6 +10,7 @@ from inbound.replies.words import STOP_SIGNS, Word, tidied, words_of
 
 LONGEST_LINE = 1000  # No more of a line is scanned; what follows is unknown.
 
+_LONGEST_NAME = 5  # Characters before an honorific: ご担当者様.
 _PHRASES = lexicon.phrases(*lexicon.ROLES)
 _OBJECTS = lexicon.phrases("object")
 _TAKE_OBJECTS = ("anyway", "approve", "consent", "yes", "reject", "no", "object", "courtesy")
@@ -48,6 +49,8 @@ def _roles(text: str, words: Sequence[Word], names: Names) -> Iterator[tuple[str
             role, end = "name", name_end
         elif previous in _TAKE_OBJECTS and (object_end := _OBJECTS.longest(words, at)[1]) > end:
             role, end = "object", object_end
+        elif role == "yes" and end < len(words) and words[end].is_text and lexicon.phrases("hedge").at(words, at):
+            role = "unknown"  # Without its accent and a comma, "si" means "if".
         elif not role:
             role, end = _unlisted(text, words, at, previous, names)
         yield ("unknown" if role == "neither" else role), at, end
@@ -83,6 +86,7 @@ def _addressee(text: str, words: Sequence[Word], start: int, greeted: bool) -> i
     called = words[start:end]
     if not 0 < len(called) <= 8 or lexicon.phrases("hedge", "reject", "no", "approve").among(called):
         return start
-    if any(lexicon.phrases("honorific").longest(called, at) == ("honorific", len(called)) for at in range(1, 8)):
+    honorifics = (lexicon.phrases("honorific").longest(called, at) for at in range(1, _LONGEST_NAME + 1))
+    if ("honorific", len(called)) in honorifics:
         return end
     return end if greeted and len(called) == 1 and text[called[0].start].isupper() else start

@@ -4,6 +4,7 @@ import functools
 import itertools
 import re
 from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass
 from urllib.parse import unquote
 
 from inbound.replies import lexicon, links
@@ -23,27 +24,47 @@ _TOKEN = re.compile(
 _END_OF_TOKEN = re.compile(r"(?m)^([\x1e> \t]*+)[\w-]{0,71}+\.[\w-]{43}(?![\w.-])", re.ASCII)
 _SCHEME_OF_LINK = re.compile(rf"(?:https?://|mailto:)\s*+(?={re.escape(LINK)})")
 # As lynx lists it, decoded.
-_PREPARED_REPLY = re.compile(rf"(?m)mailto:[^\s?]{{1,300}}+\?subject=Re: {re.escape(SUBJECT)}&body=\S++(?: \S++$)?")
+_PREPARED_REPLY = re.compile(
+    rf"(?m)mailto:[^\s?]{{1,300}}+\?subject=Re: {re.escape(SUBJECT)}&body=\S++(?:(?: \S++){{1,2}}$)?"
+)
 _INK = re.compile(r"\S")
 
 
-def scrubbed(text: str, our_links: Collection[str] = (), our_subjects: Collection[str] = ()) -> str:
+@dataclass(frozen=True)
+class Ours:
+    """What the notices that a reply may quote have in them."""
+
+    links: Collection[str] = ()
+    subjects: Collection[str] = ()
+    check_numbers: Collection[str] | None = None
+
+
+def scrubbed(text: str, ours: Ours = Ours()) -> str:
     """The one way in which a reply's text may be stored, shown or passed on.
 
-    Any grant's code and link are known by their shape. With the links and subjects of the notices that the reply may
-    quote, those are also found where a mail app has cut them up, and where a scanner has hidden the link's shape.
+    Any grant's code, link and check number are known by their shape. With the notices at hand, theirs are also found
+    where a mail app has cut them up or a scanner has hidden them, and a bank's "check number 4471" is left alone.
     """
-    stand_ins = {spelling: LINK for link in our_links for spelling in _spellings(link)}
-    stand_ins |= dict.fromkeys(our_subjects, SUBJECT)
+    stand_ins = {spelling: LINK for link in ours.links for spelling in _spellings(link)}
+    stand_ins |= dict.fromkeys(ours.subjects, SUBJECT)
     text = links.rejoined(_replaced(text, stand_ins))
     text = _CODE.sub(CODE, _TOKEN.sub(LINK, _PREPARED_REPLY.sub(LINK, text)))
-    for body in {body.replace("-", "") for subject in our_subjects for body in _CODE_BODY.findall(subject)}:
+    for body in {body.replace("-", "") for subject in ours.subjects for body in _CODE_BODY.findall(subject)}:
         if body[:4] in text.upper():
             text = re.sub(r"[\W_]{0,12}".join(body), CODE, text, flags=re.IGNORECASE)
-    hosts = {links.host_of(link) for link in our_links} - {""}
+    hosts = {links.host_of(link) for link in ours.links} - {""}
     text = links.URL.sub(lambda url: LINK if _leads_to_us(url[0], hosts) else url[0], _SCHEME_OF_LINK.sub("", text))
     text = _END_OF_TOKEN.sub(rf"\1{LINK}", text)
-    return _check_number().sub(rf"\1{CODE}", text)
+    return _check_number().sub(lambda found: found[1] + CODE if _is_ours(found[2], ours) else found[0], text)
+
+
+def check_numbers_in(notice: str) -> set[str]:
+    """Text that others wrote has its colon in brackets there."""
+    return {number for label, number in _check_number().findall(notice) if ":" in label}
+
+
+def _is_ours(check_number: str, ours: Ours) -> bool:
+    return ours.check_numbers is None or check_number in ours.check_numbers
 
 
 def _spellings(link: str) -> Iterator[str]:
@@ -85,4 +106,4 @@ def _leads_to_us(url: str, hosts: Collection[str]) -> bool:
 def _check_number() -> re.Pattern[str]:
     labels = {each for label in lexicon.entries("layout", "check_number") for each in (label, label.lower())}
     either = "|".join(_GAP.join(label.replace(" ", "")) for label in sorted(labels))
-    return re.compile(rf"((?:{either}){_GAP}[:：]?{_GAP})\d{{4}}(?!\d)")
+    return re.compile(rf"((?:{either}){_GAP}[:：]?{_GAP})(\d{{4}})(?!\d)")

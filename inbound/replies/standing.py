@@ -11,7 +11,7 @@ from inbound.replies.words import DIGIT_GAP, has_ink, spelled
 
 MAX_CHARACTERS = 20_000  # Of the left-over text in one reply that can be confirmed or remembered.
 
-_LONG_ID = re.compile(r"(?<![\w+/=-])(?=[A-Za-z_+/=-]*+\d)[\w+/=-]{10,}+", re.ASCII)
+_LONG_ID = re.compile(r"(?<![\w+/=-])(?!\+)(?=[A-Za-z_+/=-]*+\d)[\w+/=-]{8,}+", re.ASCII)
 
 
 def key(text: str) -> str:
@@ -21,10 +21,14 @@ def key(text: str) -> str:
 
 def _key_of_line(line: str) -> str:
     line = stock.less_stock(line)
-    bare = links.LINK_OR_NOTE.sub(lambda link: "" if link["note"] else "@", line)
+    bare = links.LINK_OR_NOTE.sub(lambda link: link["address"] or ("" if link["note"] else "@"), line)
     words = spelled(_LONG_ID.sub("@", dates.less_stamp(bare))).replace(DIGIT_GAP, "")
-    # A link that stands alone is known by its host, or any link would pass for it.
-    return words if words.strip("@") else words + "".join(map(links.host_of, links.URL.findall(line)))
+    if words.strip("@"):
+        return words
+    # A link that stands alone is known by its host and an id by its length, or any other would pass for it.
+    return words + "".join(
+        [*map(links.host_of, links.URL.findall(line)), *(str(len(each)) for each in _LONG_ID.findall(bare))]
+    )
 
 
 def paragraphs(text: str) -> list[str]:
@@ -39,6 +43,8 @@ def _keys_of_paragraphs(text: str) -> frozenset[str]:
 def mark(lines: Sequence[Line], texts: Iterable[str], role: Role) -> None:
     """Gives the role to lines that are, together, a whole paragraph of one of the texts."""
     known = {each for text in texts for each in _keys_of_paragraphs(text)}
+    if not known:
+        return
     written = [line for line in lines if not line.is_blank and line.role != Role.FRAME]
     keys = [_key_of_line(line.text) if line.is_open and not line.is_remark else None for line in written]
     at = 0

@@ -23,7 +23,7 @@ BANNERS = lexicon.entries("layout", "banners")
 
 TIP_LINK = "aka.ms/LearnAboutSenderIdentification"
 _TIP_IN_ENGLISH = re.compile(
-    r"(?:you|somepeoplewhoreceivedthismessage)dontoftengete-?mailfrom@\.learnwhythisisimportant(?:at)?\.?"
+    r"(?:you|somepeoplewhoreceivedthismessage)donʼtoftengete-?mailfrom@\.learnwhythisisimportant(?:at)?\.?"
 )
 _ADDRESS = re.compile(r"(?<![\w.+-])[\w.+-]++@[a-z0-9-]++(?:\.[a-z0-9-]++)++", re.ASCII | re.IGNORECASE)
 _SENTENCE_END = re.compile(r"[.!?]\s|。")

@@ -14,7 +14,7 @@ _PREFIXES = re.compile(rf"\A(?:\s*+{_PREFIX})*+\s*+", re.IGNORECASE)
 
 def left_over(scrubbed_subject: str) -> str:
     """As a line to show back and to remember; empty if there is nothing but prefixes and usual tags."""
-    rest = " ".join(_USUAL.sub(" ", _ROUND.sub("", tidied(scrubbed_subject))).split()).strip("-–—: ")
+    rest = " ".join(_USUAL.sub(" ", _ROUND.sub("", tidied(scrubbed_subject))).split()).strip("-–—:;, ")
     return f"Subject: {rest}" if spelled(rest) else ""
 
 

@@ -14,14 +14,18 @@ UNSPACED = "\u3005\u3041-\u30fa\u30fc\u3400-\u9fff\uac00-\ud7a3"
 _LETTER = rf"(?:[^\W_{UNSPACED}]|[\u0300-\u036f])"
 _WORD = re.compile(rf"[{UNSPACED}]|{_LETTER}++(?:['’]{_LETTER}++)*+|[:;]-?\)|:-?[(/|](?![\w/])|-_-|\.{{2,}}+|\S")
 _JOINING_HYPHEN = re.compile(r"(?<=[^\W\d_])-(?=[^\W\d_])")
-_NO_INK = re.compile("[\xad\u034f\u200b-\u200f\u2060\ufe0e\ufe0f\ufeff\U0001f3fb-\U0001f3ff]")
+_NO_INK = re.compile("[\xad\u034f\u200b-\u200f\u2060-\u2064\ufe0e\ufe0f\ufeff\U0001f3fb-\U0001f3ff]")
 _LIGATURE = re.compile("[\ufdfa\ufdfb]")  # Each would grow to as many as 18 letters.
 _ACCENT = re.compile("[\u0300-\u036f]")
 
 DIGIT_GAP = "␠"
 """Stands for white space between two digits, which is the only white space that changes what a text says."""
 # What a mail app adds when it turns HTML into text: emphasis, brackets, bars and rules. It may change quotation marks.
-_MARKS = re.compile(r"""[*|\\`#=<>\[\]()"'“”‘’„\u2500-\u257f\u202a-\u202e\u2066-\u2069\ufffc]+""")
+_MARKS = re.compile(r"""[*|\\`#=<>\[\]"'“”‘’„\u2500-\u257f\u202a-\u202e\u2066-\u2069\ufffc]++""")
+# But in "we'll", "< 500" and "5*10" such a sign is part of what is said.
+_TELLING_MARK = re.compile(r"['’](?<=[a-z].)(?=[a-z])|[<>](?==? ?[$€£¥]?\d)|\*(?<=\d.)(?=\d)")
+_AS_SPELLED = {"'": "ʼ", "’": "ʼ", "<": "≺", ">": "≻", "*": "×"}
+_OUR_LINK = re.compile(r"(?:\((\s*+))?\[link\](?(1)(?:(\s*+)\))?)")
 _SLANTED_BAR = re.compile(r"/\|[^\S\n]*+/")  # Thunderbird's spelling of the bar in a notice from 0.1.
 _UNDERLINE = re.compile(r"_(?:(?<![a-z0-9]_)|(?![a-z0-9]))")
 _RULE = re.compile("--+")
@@ -62,8 +66,8 @@ def folded(word: str) -> tuple[str, frozenset[str]]:
 
 def spelled(text: str) -> str:
     """What is left of text however a mail app wraps or converts it: its words, numbers and signs. Line ends stay."""
-    text = _UNDERLINE.sub("", _SLANTED_BAR.sub("", tidied(text).casefold().replace(LINK, "")))
-    text = _RULE.sub("", _MARKS.sub("", text))
+    text = _UNDERLINE.sub("", _SLANTED_BAR.sub("", _OUR_LINK.sub(r"\1\2", tidied(text).casefold())))
+    text = _RULE.sub("", _MARKS.sub("", _TELLING_MARK.sub(lambda mark: _AS_SPELLED[mark[0]], text)))
     return "\n".join("".join(line.split()) for line in _BETWEEN_DIGITS.sub(rf"\1{DIGIT_GAP}", text).split("\n"))
 
 

@@ -39,7 +39,6 @@ class Contents:
     footer: list[str]
     view: Presentation | None = None  # All of the version, in a mail that asks.
     details: list[tuple[str | None, str]] = field(default_factory=list)  # Foreign texts, each with any label.
-    details_lead: bool = False  # They are what the reader is asked about.
     commands: list[str] = field(default_factory=list)
     about: list[tuple[str, str, bool]] = field(default_factory=list)  # Label, text, and whether that is foreign.
 
@@ -88,7 +87,7 @@ def _news(letter: Letter, subject: str, words: Catalogue) -> Contents:
         sentences += [words(f"ask.passkey-invitation.{key}") for key in ("first", "second", "warning")]
     if "until" in facts:
         about.append((words("label.expires"), words.time(facts["until"], letter.reader.timezone), False))
-    if topic in ("approved", "counted") and summary and _can_be_stopped(letter, summary):
+    if summary and _can_be_stopped(letter, summary):
         sentences.append(words("footer.stop"))
     if topic in _TOOK_EFFECT and facts.get("proof") != "reply":
         sentences.append(words("footer.not-you"))
@@ -98,16 +97,19 @@ def _news(letter: Letter, subject: str, words: Catalogue) -> Contents:
         sentences.append(words("footer.last"))
     ways = ways_of(letter, subject, words) if letter.kind in ("ask", "clarify") or topic in _WITH_WAYS else None
     footer, tone = _footer(letter, words, ways), "plain" if letter.kind == "ask" else news.tone
-    if ways and ways.offers_anyway and facts.get("may_stand"):
+    if ways and ways.offers_anyway and facts["approves"] and facts["may_stand"]:
         sentences.append(words("clarify.will-remember"))
     theirs = [(words(f"label.{key}"), visible("\n\n".join(facts[key]))) for key in _THEIR_TEXTS if facts.get(key)]
     details = [(None, news.detail)] if news.detail and not theirs else theirs
-    return Contents(news.title, tone, sentences, ways, footer, None, [*details], bool(theirs), _commands(letter), about)
+    return Contents(news.title, tone, sentences, ways, footer, None, [*details], _commands(letter), about)
 
 
 def _can_be_stopped(letter: Letter, summary: Summary) -> bool:
-    """Only where there is time to: otherwise it has started before this mail is read."""
-    waits = summary.state in ("pending", "manual") or (summary.state == "approved" and summary.paused)
+    """Whether to say so. After an approval, only where there is time to: else it has started before this is read."""
+    if letter.topic in ("approved", "counted"):
+        waits = summary.state in ("pending", "manual") or (summary.state == "approved" and summary.paused)
+    else:
+        waits = letter.topic in ("ended", "taken-back") and summary.state == "approved"
     return waits and bool(letter.offer and letter.offer.takes_replies)
 
 

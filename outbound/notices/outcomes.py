@@ -37,7 +37,7 @@ def told(
     cause = facts.get("cause")
     has_own_words = words.has(f"{key}.cause.{cause}")
     sentences = [words(f"{key}.cause.{cause}" if has_own_words else f"{key}.text", **values)]
-    detail = facts.get("text") or facts.get("detail") or (None if has_own_words else cause)
+    detail = facts.get("detail") or (None if has_own_words else cause)
     if summary and topic in _OWN_STATUS:
         detail = detail or summary.detail
     goes_without_saying = kind == "clarify" and summary and summary.state == "pending" and summary.is_current

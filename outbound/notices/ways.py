@@ -39,7 +39,7 @@ def ways_of(letter: Letter, subject: str, words: Catalogue, is_cut: bool = False
     if offer is None or not letter.can_answer or letter.topic in ("maker", "not-eligible"):
         return None
 
-    asks_to_confirm = "round" in letter.facts
+    asks_to_confirm = bool(letter.facts.get("offers_anyway"))
 
     def reply(answer: str, label: str) -> Reply:
         body = words("answer.anyway" if answer == "approve" and asks_to_confirm else f"answer.{answer}")

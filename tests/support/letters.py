@@ -24,6 +24,9 @@ ORIGINAL = {
     "text": "Hello,\n\nThe lamp from order 1042 arrived with a cracked shade. Could you send another?\n\nJane",
 }
 
+LEFT_OVER = {"cause": "extra-text", "approves": True, "offers_anyway": True, "round": 0, "missing": []}
+LEFT_OVER |= {"left_over": ["if legal agrees"], "may_stand": []}
+
 
 def mail_content(source=None, **changes):
     payload = {"mailbox": "support", "to": ["jane@customer.example"], "subject": "Re: My lamp arrived broken"}
@@ -109,7 +112,7 @@ def gallery(language="en"):
         "odd": letter(odd),
         "files": letter(summary(mail_content(attachments=[file]), page_only=True), offer=offer(proofs=["link"])),
         "receipt": letter(summary(state="succeeded"), "receipt", "approved", facts={"proof": "link"}),
-        "clarify": letter(None, "clarify", "unclear", facts={"cause": "extra-text", "text": "Yes, if legal agrees"}),
+        "clarify": letter(None, "clarify", "unclear", facts=LEFT_OVER),
         "alert": letter(held, "alert", "manual", facts={"action_name": "send-reply"}, offer=None),
     }
     return {name: replace(each, reader=letter(language=language).reader) for name, each in letters.items()}

@@ -36,6 +36,7 @@ Do not send ; Don't send this. ; Please do not send it ; Sorry, no. ; I cannot a
 Reject - wrong customer ; Reject: the price is wrong ; Rejected because the date is wrong ; No, the amount is too high ; Reject wrong address
 Hi,¶¶Not approved. Why is Bob in Bcc?¶¶Alice ; No, send it to Bob instead ; Rejected. Approved budget is 400. ; Not approved yet ; Don't go ahead
 Bob,¶No, not yet. ; Bob,¶Do not send this to Jane ; Looks good, but no. ; Reject. Looks good, but the price is old
+Wrong customer. Reject. ; Wrong amount - rejected ; This is wrong, please reject ; 金額が違います。却下します。
 It's a no ; This should not be sent ; 送信不可 ; 拒绝发送
 Do NOT send this to the customer ; Unfortunately I can't approve this ; I'm afraid not ; No sorry
 却下 ; 却下します。 ; 却下いたします。金額が違います。 ; 承認しません ; 承認できません。 ; 不承認 ; 否認します ; いいえ ; 送信しないでください ; 差し戻します
@@ -60,6 +61,8 @@ Wait¶Approve ; Hi Not Yet,¶Approve ; Don't reject ; Reject if the price is wro
 Approve¶Caution: the sender is external, so check first ; Warning: only if you know the external sender¶Approve ; Send me the invoice ; Go figure
 Edit ; Edit the date first ; Approve¶https://acme.example/terms ; \u202eApprove ; Rejected by mistake ; Alice will approve ; Yes I saw it
 Bob,¶Approved. ; Hi Legal First,¶Approve ; Approve¶Afternoon ; Why?¶¶We do not accept liability for viruses. ; Why?¶¶Alice¶No. 5 Mill Road
+If it is wrong, reject ; Thanks¶¶Alice Tanaka¶No. 12, Mill Road ; Thanks¶Alice¶¶We do not accept orders by email. ; Why?¶Alice¶Oslo¶NO
+Looks good. Please correct. ; Approve, please read ; Correct and send it ; Si está bien, envíalo ; Si OK, envoyez ; Send it, afternoon
 Go on ; Yes, thanks for the reminder ; Yes, the draft ; Send it to Bob ; Approve the other one ; Em gửi anh duyệt ; Bạn duyệt nhé
 了解 ; 了解しました ; 承知いたしました。 ; 確認しました ; はい、了解しました ; よろしくお願いします ; 承認しますか ; 承認しますか？ ; 承認お願いします ; 承認をお願いします
 承認待ち ; 未承認 ; 承認しますが、金額を直してください ; 承認します。ただし明日以降 ; 後で承認します ; 却下しません ; 承認ありがとうございます ; 問題ありませんか ; 保留です。¶承認

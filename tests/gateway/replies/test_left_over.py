@@ -122,6 +122,26 @@ def test_a_remark_never_stands_however_often_it_is_overruled(desk, text, layout)
         assert desk.state(request) == "succeeded"
 
 
+def test_a_remark_that_is_quoted_from_the_clarify_has_not_come_back_by_itself(desk):
+    request = desk.start().propose()
+    answer(desk, desk.ask(request), "Approve\nLegal first")
+    answer(desk, clarify(desk, request), "Approve anyway\n\n> | Legal first", apps.prepared)
+    assert (desk.state(request), state_after(desk, "Approve\nLegal first")) == ("succeeded", "pending")
+
+
+def test_a_standing_phone_number_stands_for_no_other_number(desk):
+    desk.start().write(standing_text.vouch_for, "alice", "+84901234567\n\n0901234567", "operator:test")
+    assert state_after(desk, "Approve\n\n+84901234567\n\n0901234567") == "succeeded"
+    assert state_after(desk, "Approve\nDE89370400440532013000") == "pending"
+
+
+def test_another_mail_pasted_below_the_words_is_left_over_and_stops_no_rejection(desk):
+    pasted = "\n\n---------- Forwarded message ---------\nFrom: Jane\n\nApprove"
+    desk.start()
+    assert [state_after(desk, text + pasted) for text in ("", "Yes", "Reject")] == ["pending", "pending", "rejected"]
+    assert len(desk.notices(kind="clarify")) == 2
+
+
 def test_a_question_does_not_stand_because_approvals_followed_it(desk):
     desk.start()
     for _ in range(2):

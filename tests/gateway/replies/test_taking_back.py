@@ -1,5 +1,7 @@
 """Whoever has approved and then writes anything but thanks has taken their approval back."""
 
+from datetime import date
+
 import pytest
 
 from gateway.evidence import receipts
@@ -22,7 +24,19 @@ def approved(desk):
 
 
 @pytest.mark.parametrize(
-    "text", ["Wait", "Wait, not yet", "ちょっと待ってください", "Vent litt", "Approve, if legal agrees", "Edit", "👎"]
+    "text",
+    [
+        "Wait",
+        "Wait, not yet",
+        "ちょっと待ってください",
+        "Vent litt",
+        "Approve, if legal agrees",
+        "Edit",
+        "👎",
+        "Hey Halt!",
+        "잠깐만요 팀장님",
+        "See below\n\nBegin forwarded message:\n\nHello",
+    ],
 )
 def test_any_other_words_take_it_back_and_they_can_approve_again(desk, approved, text):
     request, ask = approved
@@ -107,6 +121,36 @@ def test_only_the_writers_own_approval_goes_and_the_other_approver_is_told(desk)
     assert (desk.state(request), "reopened" in desk.topics(request, "chi")) == ("pending", True)
     desk.answer(bob)
     assert desk.state(request) == "succeeded"
+
+
+def test_after_an_edit_the_other_approver_is_not_told_that_theirs_still_counts(desk):
+    desk.config["people"]["alice"]["roles"].append("finance")
+    request = desk.start().propose(action="refund")
+    bob, chi = desk.ask(request, "bob"), desk.ask(request, "chi")
+    for mail, text in ((bob, "Approve"), (chi, "Approve"), (bob, "Edit\namount: 5")):
+        desk.answer(mail, text)
+    assert (desk.stored(request).version, "reopened" in desk.topics(request, "chi")) == (2, False)
+
+
+def test_where_the_quorum_holds_without_them_they_are_told_how_to_stop_it(desk):
+    desk.config["people"]["bob"] |= {"substitute": "alice", "away_until": date.max}
+    request = desk.start().propose(action="refund")
+    asks = {person: desk.ask(request, person) for person in ("bob", "alice", "chi")}
+    for ask in asks.values():
+        desk.answer(ask)
+    desk.answer(asks["bob"], "Wait")
+    assert desk.stored(request).state == "approved"
+    assert "still stop it by replying “Reject”" in desk.ask(request, "bob", "clarify").text()
+
+
+def test_it_is_no_evidence_for_autonomy_until_they_approve_again(desk):
+    desk.config["actions"]["send-reply"]["auto"] = {"recipient_domains": ["customer.example"]}
+    ask = desk.ask(desk.start().propose())
+    judged = []
+    for text in ("Approve", "Wait", "Approve"):
+        desk.answer(ask, text)
+        judged += [(row.kind, row.wrong) for row in desk.rows(tables.judgements)]
+    assert judged == [("asked", False), ("asked", True), ("asked", False)]
 
 
 def test_who_took_it_back_is_not_told_that_what_they_approved_has_expired(desk, approved):

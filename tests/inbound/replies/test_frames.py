@@ -153,6 +153,24 @@ def test_words_in_the_subject_beyond_ours_are_left_over(subject, left_over):
     assert apps.read(notice(), "Approve", Subject=subject).left_over == left_over
 
 
+@pytest.mark.parametrize("line", ["Cc: alice@acme.example", "From: Alice Tanaka", "Date: 5 January 2027"])
+def test_a_header_line_typed_above_a_block_is_the_one_left_over(line):
+    assert above_the_quote(f"{line}\n{block(BLOCKS[0])}").left_over == [line]
+
+
+def test_a_banner_in_the_shape_of_a_block_does_not_make_a_quote_of_the_answer_below_it():
+    banner = f"Origin: {ADDRESS}\nReceived: 12/31/26, 9:12:03 AM"
+    assert above_the_quote(LISTED[0], f"{banner}\n\nReject\n\n").answer == "reject"
+
+
+def test_proofpoints_preview_and_banner_cost_nothing():
+    text = apps.as_gmail_does(notice())
+    banner = "ZjQcmQRYFpfptBannerStart\nThis Message Is From an External Sender\nZjQcmQRYFpfptBannerEnd"
+    for typed, answer in (("", "approve"), ("later\n", "unclear")):
+        quote = marked(f"{apps.wrapped(' '.join(text.split())[:190])}\n{typed}{banner}\n{text}")
+        assert apps.read(notice(), f"Approve\n\n{quote}").answer == answer
+
+
 def test_a_list_of_links_may_hold_only_ours_and_those_that_the_text_points_to():
     listed = f"Links:\n------\n[1] {notice().link}\n[2] https://terms.example/"
     assert apps.read(notice(), f"Approve\n\n{listed}").left_over == ["[2] https://terms.example/"]

@@ -66,6 +66,7 @@ def test_causes(text, cause):
             "The price is old.\nUse the new list.",
         ),
         ("Reject - too rude\n-- \nAlice Tanaka | Support", "too rude"),
+        ("Wrong amount - rejected", "Wrong amount"),
         ("The price is old.\nNo.", "The price is old."),
         ("却下します。金額が違います。", "金額が違います。"),
     ],

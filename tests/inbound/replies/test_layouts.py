@@ -185,6 +185,56 @@ def test_typed_words_are_not_the_notices_because_it_has_them_too(layout, text):
     assert "only after legal signs" in apps.read(notice(), *layout(notice(), text)).left_over
 
 
+def with_body(body):
+    return Mail([], render(letters.letter(letters.summary(letters.mail_content(body=body)))).raw)
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("check number 4471", "check number 4417"),
+        ("total < 500", "total > 500"),
+        ("(190.00)", "190.00"),
+        ("we'll", "well"),
+        ("5*10", "510"),
+        ("pay here", "pay here <https://pay.example/new>"),
+        ("pay here", "pay here <bob@acme.example>"),
+        ("https://pay.example/a?sum=500", apps.scanned("https://pay.example/a?sum=50")),
+    ],
+)
+def test_a_changed_sign_or_link_is_a_change_and_the_writers_line_is_shown(old, new):
+    mail = with_body(f"So {old} now")
+    found = apps.read(mail, f"Approve\n\n{marked(mail.text().replace(old, new))}")
+    assert (found.answer, found.left_over, found.missing) == ("unclear", [f"| So {new} now"], [f"So {old} now"])
+
+
+@pytest.mark.parametrize(
+    "linked",
+    [
+        ("help@acme.example", "<help@acme.example>"),
+        ("help@acme.example", "<mailto:help@acme.example>"),
+        ("acme.example", "<http://acme.example>"),
+        ("(555) 010-0199", "<(555)%20010-0199>"),
+        ("1 Mill Road", "<https://www.google.com/maps/search/1+Mill+Road?entry=gmail&source=g>"),
+    ],
+)
+def test_a_link_that_an_app_makes_of_the_proposals_words_is_no_change(linked):
+    mail = with_body(f"Try {linked[0]} now")
+    quote = mail.text().replace(linked[0] + " now", " ".join(linked) + " now")
+    assert apps.read(mail, f"Approve\n\n{marked(quote)}").answer == "approve"
+
+
+def test_our_link_may_be_replaced_by_one_that_does_not_say_where_it_leads():
+    quote = notice().text().replace(notice().link, "https://link.scanner.example/s/z92j3byZ1qh0_vC6ahRrDA")
+    assert apps.read(notice(), f"Approve\n\n{marked(quote)}").answer == "approve"
+
+
+def test_an_agents_word_decides_nothing_where_a_changed_line_was_wrapped_without_a_mark():
+    mail = with_body("Is it urgent 🙂 Reject")
+    quote = marked(mail.text()).replace("🙂 Reject", "J\nReject")
+    assert apps.read(mail, f"I will look tomorrow\n\n{quote}").answer == "unclear"
+
+
 def test_a_piece_of_a_wrapped_quoted_line_is_not_own_words():
     quote = marked(notice().text()).replace("three days. Approve", "three days.\nApprove")
     assert answers(notice(), quote) == {"unclear"}

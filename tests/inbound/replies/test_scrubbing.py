@@ -44,7 +44,12 @@ def test_with_the_notice_at_hand_its_secrets_are_found_where_their_shape_is_gone
 
 
 @pytest.mark.parametrize(
-    "text", ["Track it at https://parcels.example/a/x?id=1", "Coupon ABCD-EFGH-1234-5678, so what"]
+    "text",
+    [
+        "Track it at https://parcels.example/a/x?id=1",
+        "Coupon ABCD-EFGH-1234-5678, so what",
+        "We sent check number 0471.",
+    ],
 )
 def test_other_links_and_codes_stay(text):
     assert apps.read(notice(), f"Edit\n{text}").detail == text

@@ -61,7 +61,11 @@ def everywhere(text, other, language):
         letters.letter(letters.summary(mail, previous=letters.mail_content(body=other), **common), language=language),
         letters.letter(letters.summary(refund, previous=letters.refund_content(), **common), language=language),
         letters.letter(
-            letters.summary(mail), "clarify", "unclear", language, facts={"text": text, "in_reply_to": text}
+            letters.summary(mail),
+            "clarify",
+            "unclear",
+            language,
+            facts={"left_over": [text], "missing": [text], "in_reply_to": text},
         ),
     ]
 

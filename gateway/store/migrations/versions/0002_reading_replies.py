@@ -38,6 +38,7 @@ def upgrade() -> None:
     _scrub(requests, "id", "detail", requests.c.state == "rejected")
     notices = _table("notices", "id", "topic", documents=("facts",))
     _scrub(notices, "id", "facts", notices.c.topic.in_(["unclear", "edit-refused", "rejected", "unverified"]))
+    _reword_waiting_clarifies()
     judgements = _table("judgements", "request_id", "note", documents=("instead",))
     _scrub(judgements, "request_id", "note")
     _scrub(judgements, "request_id", "instead")
@@ -60,6 +61,15 @@ def _scrubbed(value: Any) -> Any:
     if isinstance(value, list):
         return [_scrubbed(each) for each in value]
     return scrubbed(value) if isinstance(value, str) else value
+
+
+def _reword_waiting_clarifies() -> None:
+    """One that has not left yet is written by this version, which names its facts differently."""
+    notices = _table("notices", "id", "topic", "state", documents=("facts",))
+    for row in list(_rows(sa.select(notices).where(notices.c.topic == "unclear", notices.c.state == "queued"))):
+        facts = row.facts | {"left_over": [row.facts["text"]] if row.facts.get("text") else []}
+        facts |= {"cause": "extra-text"} if facts["cause"] == "signature" else {}
+        op.execute(notices.update().where(notices.c.id == row.id).values(facts=facts))
 
 
 def _sort_signatures() -> None:
