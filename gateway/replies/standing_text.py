@@ -1,5 +1,6 @@
 """What is known to stand in a person's replies without being said by them: signatures, footers, banners and labels."""
 
+from collections import Counter
 from collections.abc import Sequence
 
 import sqlalchemy as sa
@@ -7,6 +8,7 @@ import sqlalchemy as sa
 from gateway.keyring import digest
 from gateway.refusals import Invalid
 from gateway.store import tables
+from gateway.store.statements import Statement
 from gateway.store.transaction import Row, Transaction
 from inbound.replies import standing
 from inbound.replies.scrubbing import scrubbed
@@ -17,19 +19,21 @@ BY_REPETITION = "0.1"
 
 _table = tables.known_signatures
 _known = _table.c
-_FOR_PERSON = (
-    sa.select(sa.func.min(_known.text))
-    .where(_known.person.in_(sa.bindparam("tenant", expanding=True)), _known.confirmed_once_on.is_(None))
-    .group_by(_known.digest)
-    .having(sa.or_(sa.func.count() > 1, sa.func.min(_known.person) == sa.bindparam("person")))
+_STANDS = _known.confirmed_once_on.is_(None)
+_OF_SEVERAL = sa.select(_known.digest).where(_STANDS).group_by(_known.digest).having(sa.func.count() > 1)
+_THEIRS_OR_OF_SEVERAL = Statement(
+    sa.select(_known.person, _known.digest, _known.text).where(
+        _STANDS, (_known.person == sa.bindparam("person")) | _known.digest.in_(_OF_SEVERAL)
+    )
 )
 
 
 def of(tx: Transaction, person: str) -> list[str]:
     """Their own, and what two people of their tenant have."""
-    people = tx.config.people
-    tenant = [name for name, each in people.items() if each.tenant == people[person].tenant]
-    return list(tx.execute(_FOR_PERSON, person=person, tenant=tenant).scalars())
+    people, rows = tx.config.people, tx.query(_THEIRS_OR_OF_SEVERAL, person=person)
+    rows = [row for row in rows if row.person in people and people[row.person].tenant == people[person].tenant]
+    holders = Counter(row.digest for row in rows)
+    return list({row.digest: row.text for row in rows if row.person == person or holders[row.digest] > 1}.values())
 
 
 def own(tx: Transaction, person: str, confirmed_once_on: str | None = None) -> list[str]:

@@ -44,7 +44,7 @@ def unfolded(line: Line) -> list[Line]:
 
 def mark(lines: Sequence[Line], parties: Parties) -> None:
     written = [line for line in lines if not line.is_blank]
-    for block in _blocks(written, parties):
+    for block in _blocks(written, parties) if sum(map(_is_labelled, written)) > 1 else ():
         for field in block:
             for at in field.lines:
                 written[at].role, written[at].quoted = Role.FRAME, True

@@ -73,6 +73,10 @@ class Form:
     def places_of_our_links(self) -> set[int]:
         return {end for line, end in zip(self._lines, self._ends, strict=True) if line == LINK}
 
+    @cached_property
+    def letters_and_digits(self) -> str:
+        return re.sub(r"\W+", "", self.run)
+
     def opens_with(self, spelling: str) -> bool:
         """With or without its first line."""
         return self.run.startswith(spelling) or self.run.startswith(spelling, self._ends[0])

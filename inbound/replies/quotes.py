@@ -35,7 +35,6 @@ class _Match(NamedTuple):
 class _Quote:
     form: Form
     matches: list[_Match] = field(default_factory=list)
-    is_interrupted: bool = False  # By a line that is not the notice's.
 
     @property
     def length(self) -> int:
@@ -122,7 +121,7 @@ def _enclose(quote: Sequence[Line]) -> None:
 
 def _is_no_typing(quote: _Quote, is_marked: bool) -> bool:
     """Whether a quote with no first line is surely one, and not the writer's own words, which a notice has too."""
-    if not quote.matches or (not is_marked and (quote.gaps or quote.is_interrupted)):
+    if not quote.matches:
         return False
     if quote.matches[-1].end == len(quote.form.run):
         return True
@@ -145,25 +144,33 @@ class _Comparison:
         self._lines = lines
         self._spellings = spelled("\n".join(line.text for line in lines)).split("\n")
         # A number in brackets stands for a link only if the reply lists one under it.
-        self._listed = {number for line in lines if (number := links.listed_number(line.text))}
+        self._listed = {links.listed_number(line.text) for line in lines}
 
     def cut_quote(self, forms: Forms) -> _Quote | None:
         """One that lacks its first line."""
         written = [at for at, spelling in enumerate(self._spellings) if spelling]
         for at in sorted(written, key=lambda at: not self._lines[at].quoted)[:_MOST_TRIES]:
-            quotes = (self.quote_from(at, form, start) for form in forms() for start in self._places(at, form, 0))
-            if quote := _best(quote for quote in quotes if _is_no_typing(quote, self._lines[at].quoted)):
+            places = ((form, start) for form in forms() for start in self._places(at, form, 0))
+            unbroken = _best(self.quote_from(at, form, start, may_resume=False) for form, start in places)
+            is_marked = self._lines[at].quoted
+            quote = (
+                self.quote_from(at, unbroken.form, unbroken.matches[0].start) if unbroken and is_marked else unbroken
+            )
+            if quote and _is_no_typing(quote, is_marked):
                 return quote
+            if unbroken and is_marked:
+                break
         return None
 
-    def quote_from(self, first: int, form: Form, at: int) -> _Quote:
+    def quote_from(self, first: int, form: Form, at: int, may_resume: bool = True) -> _Quote:
         quote, strangers = _Quote(form), 0
         for number in range(first, len(self._lines)):
             if not self._spellings[number]:
                 continue
+            if not may_resume and self._after(number, form, at) is None:
+                break
             if match := self._next(number, at, quote, first):
                 quote.matches.append(match)
-                quote.is_interrupted = strangers > 0
                 at = match.end
             elif number == first or is_first_marker(self._lines[number]) or strangers == _MOST_STRANGERS:
                 break
@@ -238,4 +245,4 @@ class _Comparison:
             return target in self._listed
         # An app links an address or a phone number that the notice has. One that it does not have was typed.
         words = re.sub(r"\A(?:https?://|mailto:|tel:)|\W", "", unquote(target).casefold())
-        return words in re.sub(r"\W", "", form.run) or links.is_made_by_a_program(target)
+        return words in form.letters_and_digits or links.is_made_by_a_program(target)

@@ -38,6 +38,13 @@ class Ours:
     subjects: Collection[str] = ()
     check_numbers: Collection[str] | None = None
 
+    @functools.cached_property
+    def stand_ins(self) -> dict[str, str]:
+        """For each way to write one of them, the longest first."""
+        found = {spelling: LINK for link in self.links for spelling in _spellings(link)}
+        found |= dict.fromkeys(self.subjects, SUBJECT)
+        return dict(sorted(found.items(), key=lambda item: -len(item[0])))
+
 
 def scrubbed(text: str, ours: Ours = Ours()) -> str:
     """The one way in which a reply's text may be stored, shown or passed on.
@@ -45,9 +52,7 @@ def scrubbed(text: str, ours: Ours = Ours()) -> str:
     Any grant's code, link and check number are known by their shape. With the notices at hand, theirs are also found
     where a mail app has cut them up or a scanner has hidden them, and a bank's "check number 4471" is left alone.
     """
-    stand_ins = {spelling: LINK for link in ours.links for spelling in _spellings(link)}
-    stand_ins |= dict.fromkeys(ours.subjects, SUBJECT)
-    text = links.rejoined(_replaced(text, stand_ins))
+    text = links.rejoined(_replaced(text, ours.stand_ins))
     text = _CODE.sub(CODE, _TOKEN.sub(LINK, _PREPARED_REPLY.sub(LINK, text)))
     for body in {body.replace("-", "") for subject in ours.subjects for body in _CODE_BODY.findall(subject)}:
         if body[:4] in text.upper():
@@ -73,11 +78,10 @@ def _spellings(link: str) -> Iterator[str]:
 
 
 def _replaced(text: str, stand_ins: Mapping[str, str]) -> str:
-    """Whatever white space stands in the text or in what is looked for. The longest go first."""
+    """Whatever white space stands in the text or in what is looked for."""
     squeezed = "".join(text.split())
-    for wanted in sorted(stand_ins, key=len, reverse=True):
+    for wanted, stand_in in stand_ins.items():
         if len(run := "".join(wanted.split())) > 1 and run in squeezed:
-            stand_in = stand_ins[wanted]
             is_whole = text.count(wanted) == squeezed.count(run)
             text = text.replace(wanted, stand_in) if is_whole else _replaced_in_pieces(text, squeezed, run, stand_in)
             squeezed = squeezed.replace(run, stand_in)

@@ -23,9 +23,9 @@ DIGIT_GAP = "␠"
 # What a mail app adds when it turns HTML into text: emphasis, brackets, bars and rules. It may change quotation marks.
 _MARKS = re.compile(r"""[*|\\`#=<>\[\]"'“”‘’„\u2500-\u257f\u202a-\u202e\u2066-\u2069\ufffc]++""")
 # But in "we'll", "< 500" and "5*10" such a sign is part of what is said.
-_TELLING_MARK = re.compile(r"['’](?<=[a-z].)(?=[a-z])|[<>](?==? ?[$€£¥]?\d)|\*(?<=\d.)(?=\d)")
+_TELLING_MARK = re.compile(r"['’<>*](?:(?<=[a-z]['’])(?=[a-z])|(?<=[<>])(?==? ?[$€£¥]?\d)|(?<=\d\*)(?=\d))")
 _AS_SPELLED = {"'": "ʼ", "’": "ʼ", "<": "≺", ">": "≻", "*": "×"}
-_OUR_LINK = re.compile(r"(?:\((\s*+))?\[link\](?(1)(?:(\s*+)\))?)")
+_LINK_IN_PARENTHESES = re.compile(rf"\((\s*+){re.escape(LINK)}(\s*+)\)")
 _SLANTED_BAR = re.compile(r"/\|[^\S\n]*+/")  # Thunderbird's spelling of the bar in a notice from 0.1.
 _UNDERLINE = re.compile(r"_(?:(?<![a-z0-9]_)|(?![a-z0-9]))")
 _RULE = re.compile("--+")
@@ -66,7 +66,8 @@ def folded(word: str) -> tuple[str, frozenset[str]]:
 
 def spelled(text: str) -> str:
     """What is left of text however a mail app wraps or converts it: its words, numbers and signs. Line ends stay."""
-    text = _UNDERLINE.sub("", _SLANTED_BAR.sub("", _OUR_LINK.sub(r"\1\2", tidied(text).casefold())))
+    text = _LINK_IN_PARENTHESES.sub(r"\1\2", tidied(text).casefold()).replace(LINK, "")
+    text = _UNDERLINE.sub("", _SLANTED_BAR.sub("", text))
     text = _RULE.sub("", _MARKS.sub("", _TELLING_MARK.sub(lambda mark: _AS_SPELLED[mark[0]], text)))
     return "\n".join("".join(line.split()) for line in _BETWEEN_DIGITS.sub(rf"\1{DIGIT_GAP}", text).split("\n"))
 
