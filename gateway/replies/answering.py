@@ -77,9 +77,9 @@ def _take(tx: Transaction, reply: Reply) -> None:
         _decide(tx, reply)
         return
     # Whoever has approved and writes again may mean "stop", in words that no list could hold.
-    taken_back = (
-        None if reading.is_mere_courtesy else decisions.take_back(tx, reply.grant.id, _answer(reply, "withdraw"))
-    )
+    taken_back = None
+    if not reading.is_mere_courtesy:
+        taken_back = decisions.take_back(tx, reply.grant.id, _answer(reply, "withdraw"))
     if reading.answer == "edit" and _decide(tx, reply) == Outcome.EDITED:
         return
     if taken_back:

@@ -1,4 +1,4 @@
-"""What the gateway knows that bears on reading one grant's replies."""
+"""What the gateway knows that bears on one grant's replies."""
 
 import zlib
 from collections.abc import Collection
@@ -25,10 +25,17 @@ _SENT = Statement(
 
 
 @dataclass(frozen=True)
-class Background:
+class Holder:
     grant: Grant
     person: Person
-    gateway: tuple[str, str]  # Our name and address.
+
+
+@dataclass(frozen=True)
+class Background:
+    """For reading a reply. It is fetched only once the reply is authenticated, so that a forgery costs little."""
+
+    names: tuple[str, ...]  # The holder's name and addresses.
+    gateway: tuple[str, str]  # Ours.
     standing: list[str]
     notices: list[tuple[bytes, tuple[str, ...] | None]]  # Each compressed, with what it showed; the newest first.
 
@@ -39,20 +46,19 @@ class Background:
     def context(self, covers: Collection[str]) -> Context:
         texts = ((zlib.decompress(text).decode().split("\0"), showed) for text, showed in self.notices)
         sent = [Original(plain, html, "".join(subject), showed) for (plain, html, *subject), showed in texts]
-        return Context((self.person.name, *self.person.addresses), self.gateway, self.standing, sent, covers)
+        return Context(self.names, self.gateway, self.standing, sent, covers)
 
 
-def by_code(tx: Transaction, code: str) -> Background | None:
+def holder_of(tx: Transaction, code: str) -> Holder | None:
     grant = grants.by_code(tx, code)
-    return of(tx, grant) if grant and eligibility.is_holder(tx.config, grant) else None
+    return Holder(grant, tx.config.people[grant.person]) if grant and eligibility.is_holder(tx.config, grant) else None
 
 
-def of(tx: Transaction, grant: Grant) -> Background:
-    sent = tx.query(_SENT, grant=grant.id)
+def of(tx: Transaction, holder: Holder) -> Background:
+    sent = tx.query(_SENT, grant=holder.grant.id)
     return Background(
-        grant=grant,
-        person=tx.config.people[grant.person],
+        names=(holder.person.name, *holder.person.addresses),
         gateway=(tx.config.approvals.name, tx.config.approvals.address),
-        standing=standing_text.of(tx, grant.person),
+        standing=standing_text.of(tx, holder.grant.person),
         notices=[(tx.keyring.unseal(row.fingerprint), clarifying.shown_by(row.facts)) for row in sent],
     )

@@ -5,7 +5,8 @@ from dataclasses import asdict, dataclass, field
 from gateway.approvals import grants, notify
 from gateway.core import Gateway
 from gateway.refusals import Conflict, NotFound
-from gateway.replies import background, remedies, standing_text, steps
+from gateway.replies import remedies, standing_text, steps
+from gateway.replies.background import Holder
 from gateway.replies.steps import Arrival
 from gateway.store.enrolment_tables import enrolments
 from gateway.store.records import Grant, Notice
@@ -59,10 +60,10 @@ def _is_live(tx: Transaction, grant_id: str) -> bool:
     return tx.get(Grant, id=grant_id).is_live_at(tx.now)
 
 
-async def take_reply(gateway: Gateway, grant: Grant, mail: Screened, peer: str | None = None) -> bool:
+async def take_reply(gateway: Gateway, holder: Holder, mail: Screened, peer: str | None = None) -> bool:
     """For a reply that has the code of an enrol grant. Gives what handler.handle gives."""
     arrival = Arrival(gateway, mail.raw, peer=peer)
-    arrival.mail, arrival.known = mail, await gateway.store.read(background.of, grant)
+    arrival.mail, arrival.known, grant = mail, holder, holder.grant
     for step in steps.STEPS[steps.STEPS.index(steps.CODE) + 1 :]:
         if reason := await step.check(arrival):
             if step.otherwise == "set-aside":

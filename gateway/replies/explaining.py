@@ -50,7 +50,7 @@ async def explain(raw: bytes, config: "Config | None", gateway: "Gateway | None"
 
 
 async def _with_database(gateway: "Gateway", mail: Screened, use_dns: bool, findings: list[Finding]) -> Context | None:
-    from gateway.replies import steps
+    from gateway.replies import background, steps
     from inbound.auth.dkim import TemporaryFailure
 
     arrival = steps.Arrival(gateway, mail.raw)
@@ -67,7 +67,7 @@ async def _with_database(gateway: "Gateway", mail: Screened, use_dns: bool, find
         if reason and step is steps.CODE:
             return None
     findings.append(await gateway.store.read(_standing, arrival.known.grant))
-    return arrival.known.context(_covers(arrival))
+    return (await gateway.store.read(background.of, arrival.known)).context(_covers(arrival))
 
 
 def _covers(arrival: "Arrival") -> tuple[str, ...]:

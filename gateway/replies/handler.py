@@ -16,7 +16,7 @@ async def handle(gateway: Gateway, raw: bytes, envelope_sender: str | None = Non
         if reason := await step.check(arrival):
             return await _stop(arrival, step, reason)
         if step is steps.CODE and arrival.known.grant.purpose == "enrol":
-            return await enrolment.take_reply(gateway, arrival.known.grant, arrival.mail, peer)
+            return await enrolment.take_reply(gateway, arrival.known, arrival.mail, peer)
     write = gateway.store.jot if arrival.is_small else gateway.store.write
     await write(answering.apply, await arrival.work(lambda: answering.prepared(arrival)))
     return True

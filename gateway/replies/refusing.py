@@ -2,7 +2,7 @@
 
 from gateway.approvals import decisions, lifecycle, notify
 from gateway.core import Gateway
-from gateway.replies.background import Background
+from gateway.replies.background import Holder
 from gateway.store.records import Grant
 from gateway.store.reply_tables import refused_replies
 from gateway.store.transaction import Transaction
@@ -12,7 +12,7 @@ MOST_AUDITED_PER_GRANT = 10
 _LONGEST_REASON = 500
 
 
-async def refuse(gateway: Gateway, known: Background, step: str, reason: str, alert: bool) -> None:
+async def refuse(gateway: Gateway, known: Holder, step: str, reason: str, alert: bool) -> None:
     # The reason names what the mail's writer chose, such as a signing domain.
     reason = lifecycle.storable_detail(scrubbed(reason)[:_LONGEST_REASON]) or ""
     # Asked first without the writer's lock, so that a flood with one leaked code costs no commits.

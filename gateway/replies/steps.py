@@ -10,7 +10,7 @@ from gateway.approvals import grants
 from gateway.core import Gateway
 from gateway.replies import background
 from gateway.replies.authentication import Authentication, authenticate
-from gateway.replies.background import Background
+from gateway.replies.background import Holder
 from inbound.auth import dkim
 from inbound.mime import headers
 from inbound.mime.screening import Screened, Unreadable, screen
@@ -35,7 +35,7 @@ class Arrival:
     peer: str | None = None
     mail: Screened = field(init=False)
     kind: Kind = field(init=False)
-    known: Background = field(init=False)
+    known: Holder = field(init=False)
     sender: str = field(init=False)
     authentication: Authentication = field(init=False)
     reading: Reading = field(init=False)
@@ -73,7 +73,7 @@ async def _code(arrival: Arrival) -> str | None:
     codes = grants.codes_in(headers.subject(arrival.mail))
     if len(codes) != 1:
         return "the subject has more than one code" if codes else "the subject has no code"
-    if (known := await arrival.gateway.store.glance(background.by_code, codes.pop())) is None:
+    if (known := await arrival.gateway.store.glance(background.holder_of, codes.pop())) is None:
         return "the code in the subject was not issued here, or its holder has left the directory"
     arrival.known = known
     return None
@@ -116,11 +116,13 @@ async def _authentication(arrival: Arrival) -> str | None:
 
 
 async def _reading(arrival: Arrival) -> str | None:
+    known = await arrival.gateway.store.glance(background.of, arrival.known)
+
     def read() -> Reading:
-        return reading.read(arrival.mail, arrival.known.context(arrival.authentication.covers))
+        return reading.read(arrival.mail, known.context(arrival.authentication.covers))
 
     try:
-        arrival.reading = await arrival.work(read, arrival.known.size)
+        arrival.reading = await arrival.work(read, known.size)
     except Exception:
         log.exception("a reply could not be read", extra={"request_id": arrival.known.grant.request_id})
         arrival.reading = Reading(Kind.UNREADABLE, cause="reading it failed")

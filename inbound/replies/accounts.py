@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from inbound.replies import grammar, introductions, quotes, standing, stock, subjects
+from inbound.replies import grammar, introductions, quotes, rejections, standing, stock, subjects
 from inbound.replies.attributions import Parties
 from inbound.replies.grammar import Meaning
 from inbound.replies.lines import Line, Role, lines_of
@@ -47,7 +47,7 @@ class Account:
                 left = [at for at, line in enumerate(lines) if line.role == Role.LEFT_OVER]
                 if left:
                     text = "\n".join(line.text.strip() for line in lines[left[0] : left[-1] + 1])
-                    pieces.append(Piece(text, self._may_stand(lines[0]) and not grammar.is_bare_rejection(text)))
+                    pieces.append(Piece(text, self._may_stand(lines[0]) and not rejections.is_bare_rejection(text)))
         return pieces
 
     def _may_stand(self, line: Line) -> bool:
@@ -88,11 +88,9 @@ class Accountant:
     def of_part(self, part: str, text: str, is_narrow: bool = False) -> Account:
         """`is_narrow` says that its charset may lack characters of the quote. May raise Unreadable."""
         alphabet = set(text) if is_narrow and "?" in text else None
-        ours = (
-            replace(self._ours, subjects=[narrowed(each, alphabet) for each in self._ours.subjects])
-            if alphabet
-            else self._ours
-        )
+        ours = self._ours
+        if alphabet:
+            ours = replace(ours, subjects=[narrowed(each, alphabet) for each in ours.subjects])
         lines = lines_of(text, lambda text: scrubbed(text, ours))
         missing, as_written = [], [line.text for line in lines]
         if self._originals is None:
@@ -108,8 +106,7 @@ class Accountant:
         standing.mark(lines, stock.BANNERS, Role.FRAME)
         standing.mark(lines, self._known, Role.STANDING)
         if any("{" in line.text for line in lines if line.is_open):
-            sheets = [" ".join(sheet.split()) for each in self._originals or () for sheet in each.style_sheets]
-            standing.mark(lines, [*sheets, " ".join(sheets[:2])], Role.NOTICE)
+            standing.mark(lines, [sheet for each in self._originals or () for sheet in each.style_sheets], Role.NOTICE)
         meaning = grammar.meaning_of(lines, self._names)
         # A reply may have another mail pasted under its words. Without the notice there is no telling the two apart.
         is_forward = bool(forwarded) and (self._originals is None or _opens_with_notice(forwarded))
@@ -151,10 +148,8 @@ def _enclose_what_is_introduced(lines: Sequence[Line], is_compared: bool) -> Non
 
 
 def _opens_with_notice(forwarded: Sequence[Line]) -> bool:
-    return (
-        next((line.role for line in forwarded[1:] if not line.is_blank and line.role != Role.FRAME), None)
-        == Role.NOTICE
-    )
+    roles = (line.role for line in forwarded[1:] if not line.is_blank and line.role != Role.FRAME)
+    return next(roles, None) == Role.NOTICE
 
 
 def _closed(account: Account) -> Account:

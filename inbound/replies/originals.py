@@ -43,8 +43,9 @@ class Original:
 
     @property
     def style_sheets(self) -> list[str]:
-        """Some converters leave them in the text."""
-        return _STYLE.findall(self.html)
+        """Some converters leave them in the text, apart or run together."""
+        sheets = [" ".join(sheet.split()) for sheet in _STYLE.findall(self.html)]
+        return [*sheets, " ".join(sheets)]
 
 
 def narrowed(text: str, alphabet: Collection[str]) -> str:

@@ -61,7 +61,7 @@ def mark_notice(lines: Sequence[Line], forms: Forms) -> list[str]:
         _mark(lines, quote)
     if quotes:
         _mark_preview(lines[: quotes[-1].matches[0].line], forms)
-    if not quotes:
+    else:
         _enclose(_between_markers(lines))
     return [line for quote in quotes for gap in quote.gaps for line in quote.form.lines_between(*gap)]
 

@@ -6,13 +6,14 @@ from dataclasses import dataclass, field, replace
 
 from inbound.mime import headers, html_text, parts, smime
 from inbound.mime.screening import Screened, Unreadable
-from inbound.replies import grammar, kinds, relabelling, standing, stock, subjects
+from inbound.replies import kinds, relabelling, standing, stock, subjects
 from inbound.replies.accounts import Account, Accountant, Piece
 from inbound.replies.attributions import Parties
 from inbound.replies.kinds import Kind
 from inbound.replies.lines import Role
 from inbound.replies.names import names_of
 from inbound.replies.originals import Original
+from inbound.replies.own_lines import is_closing
 from inbound.replies.words import DIGIT_GAP, spelled
 
 _ANY_TEXT = re.compile(r">\s*+(?!&nbsp;)[^<]|\A\s*+[^<]")
@@ -105,7 +106,7 @@ def _read(mail: Screened, context: Context) -> Reading:
     if found.answer != "edit":
         return found
     lines = found.detail.split("\n")
-    closings = (at for at, line in enumerate(lines) if grammar.is_closing(line, names_of(*names)))
+    closings = (at for at, line in enumerate(lines) if is_closing(line, names_of(*names)))
     return replace(found, edit_lines=next(closings, len(lines)))
 
 
