@@ -71,9 +71,11 @@ def remember(tx: Transaction, person: str, texts: Sequence[str], actor: str | No
 
 def vouch_for(tx: Transaction, person: str, text: str, actor: str) -> None:
     """An operator's word that a text stands."""
-    if len(text) > standing.MAX_CHARACTERS or "\0" in text or not standing.key(text):
+    if "\0" in text:
+        raise Invalid("signature", "the text has a NUL character; save it as plain UTF-8 text")
+    if len(text) > standing.MAX_CHARACTERS or not standing.key(text):
         raise Invalid("signature", f"a signature is text of 1 to {standing.MAX_CHARACTERS:,} characters")
-    remember(tx, person, [scrubbed(text).strip()], actor)
+    remember(tx, person, ["\n".join(map(str.rstrip, scrubbed(text).strip().split("\n")))], actor)
 
 
 def forget(tx: Transaction, person: str, actor: str) -> int:

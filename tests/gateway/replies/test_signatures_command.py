@@ -32,6 +32,7 @@ def test_an_operator_can_add_a_signature_and_forget_it(desk):
     assert state_after(f"承認します。\n\n{BLOCK}") == "pending"
 
 
-def test_an_empty_signature_is_refused(desk):
-    with pytest.raises(Invalid):
-        desk.start().write(standing_text.vouch_for, "alice", " \n--\n", "operator:test")
+@pytest.mark.parametrize(("text", "cause"), [(" \n--\n", "text of 1 to"), ("Acme\0", "NUL")])
+def test_what_is_no_text_is_refused(desk, text, cause):
+    with pytest.raises(Invalid, match=cause):
+        desk.start().write(standing_text.vouch_for, "alice", text, "operator:test")
