@@ -2,6 +2,7 @@
 
 import functools
 import itertools
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
@@ -14,6 +15,9 @@ from inbound.replies.names import names_of
 from inbound.replies.originals import Form, Original, narrowed
 from inbound.replies.scrubbing import Ours, check_numbers_in, scrubbed
 from inbound.replies.words import spelled
+
+# In a narrow charset, the thin space in Gmail's "9:12 AM" and the invisible mark that opens Apple's quote become "?".
+_LOST_SPACE = re.compile(r"(?<=:\d\d)\?(?=[AP]M\b)|(?<=\n> )\?(?=[\n> ]*+\[Signoff\])")
 
 
 class Piece(NamedTuple):
@@ -90,6 +94,7 @@ class Accountant:
         alphabet = set(text) if is_narrow and "?" in text else None
         ours = self._ours
         if alphabet:
+            text = _LOST_SPACE.sub("", text)
             ours = replace(ours, subjects=[narrowed(each, alphabet) for each in ours.subjects])
         lines = lines_of(text, lambda text: scrubbed(text, ours))
         missing, as_written = [], [line.text for line in lines]

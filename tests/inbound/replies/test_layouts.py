@@ -117,7 +117,7 @@ def test_quotes_are_introduced_in_many_languages(layout):
         *(("gb2312", "en", "同意"), ("big5", "en", "核准"), ("euc-kr", "en", "승인합니다")),
     ],
 )
-@pytest.mark.parametrize("layout", [apps.text_only, apps.outlook_desktop])
+@pytest.mark.parametrize("layout", [apps.text_only, apps.outlook_desktop, apps.gmail, apps.apple])
 def test_a_charset_that_lacks_letters_of_the_quote(layout, charset, language, text):
     mail = notice(language)
     assert answers(mail, *layout(mail, text), charset=charset) == {"approve"}
