@@ -39,7 +39,7 @@ class Parties:
 
     ours: tuple[str, ...]
     theirs: tuple[str, ...]
-    are_guessed: bool = False  # From the reply's own header, which may not say what its quote does.
+    are_guessed: bool = False  # The quoted mail is not at hand, so any address in an attribution may be ours.
 
     @cached_property
     def _us(self) -> re.Pattern[str]:

@@ -1,6 +1,5 @@
 """Approvals can be taken back, signatures learned by repetition are asked about again, and stored text is scrubbed."""
 
-import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -15,7 +14,7 @@ revision = "0002"
 down_revision = "0001"
 
 _Document = sa.JSON(none_as_null=True)
-_HAS_LINK = re.compile("ImdyYW50X")  # Opens every link's token.
+_TOKEN_START = "ImdyYW50X"  # Opens every link's token.
 
 
 def _table(name: str, *columns: str, documents: tuple[str, ...] = ()) -> sa.TableClause:
@@ -96,7 +95,7 @@ def _end_leaked_links() -> None:
     versions = _table("versions", "request_id", "number", "author", documents=("content",))
     grants = _table("grants", "request_id", "version", "person", "link_ended")
     edits = _rows(sa.select(versions).where(versions.c.author.like("person:%")))
-    for edit in [(row.request_id, row.number, row.author) for row in edits if _HAS_LINK.search(str(row.content))]:
+    for edit in [(row.request_id, row.number, row.author) for row in edits if _TOKEN_START in str(row.content)]:
         request_id, number, author = edit
         theirs = sa.and_(grants.c.request_id == request_id, grants.c.person == author.removeprefix("person:"))
         op.execute(grants.update().where(theirs, grants.c.version < number).values(link_ended="leaked"))
