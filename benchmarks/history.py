@@ -16,11 +16,12 @@ from benchmarks.latency import command_seconds
 from benchmarks.rig import Rig, running
 from benchmarks.throughput import approve, cycles_a_second
 from benchmarks.wire import Http
+from gateway.authority import pauses
 from gateway.evidence import checkpoints, signing
-from gateway.rollout import bookmarks, pauses
+from gateway.reconciler import bookmarks
 from gateway.store import audit, tables
-from gateway.store.evidence_tables import checkpoints as checkpoint_rows
 from gateway.store.records import ApprovalRecord, Version
+from gateway.store.tables import checkpoints as checkpoint_rows
 from gateway.store.transaction import DAY, Transaction
 
 FEW, MANY, ROUNDS, EACH_ROUND = 1000, 1_000_000, 5, 500

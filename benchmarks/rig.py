@@ -16,12 +16,12 @@ import tomli_w
 
 from benchmarks import replies
 from benchmarks.wire import Http, Sink, Smtp
-from gateway.api import keys
-from gateway.config.loading import parse
+from gateway.authority import modes, pauses
+from gateway.http import keys
+from gateway.loading.files import parse
 from gateway.rehearsal.servers import DnsServer
-from gateway.rollout import modes, pauses
-from gateway.store.store import Store
 from gateway.store.transaction import Transaction
+from gateway.wiring import new_store
 from shadow.modes import Mode
 from tests.support import configs
 from tests.support.live import SIGNOFF, free_port
@@ -69,7 +69,7 @@ class Rig:
 
     @contextlib.contextmanager
     def writing(self) -> Iterator[Transaction]:
-        with contextlib.closing(Store(parse(self.config, self.folder))) as store, store.writing() as tx:
+        with contextlib.closing(new_store(parse(self.config, self.folder))) as store, store.writing() as tx:
             yield tx
 
     def pause(self) -> None:

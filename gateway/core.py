@@ -2,20 +2,44 @@
 
 import asyncio
 import contextlib
+from collections import Counter
 from functools import cached_property
 from http.cookiejar import CookieJar, DefaultCookiePolicy
-from typing import TYPE_CHECKING
 
-from gateway.bulk_refusals import BulkRefusals
+import httpx
+
 from gateway.config.root import Config
+from gateway.providers.dns import Resolver
+from gateway.providers.readers import Readers
+from gateway.providers.targets import Targets
 from gateway.store.store import Store
+from gateway.store.transaction import Transaction
 
-if TYPE_CHECKING:
-    import httpx
+_Kind = tuple[str, str, str, str | None]
 
-    from gateway.connections.dns import Resolver
-    from gateway.connections.readers import Readers
-    from gateway.connections.targets import Targets
+
+class BulkRefusals:
+    """Counts refusals that anyone can cause, so that a flood adds a few audit events and not one for each try."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._waiting: Counter[_Kind] = Counter()
+        self.totals: Counter[tuple[str, str]] = Counter()  # By event and rule, since this process started.
+
+    def add(self, event: str, actor: str, rule: str, tenant: str | None = None) -> None:
+        """Each argument comes from a small set, never from the refused input."""
+        self._waiting[event, actor, rule, tenant] += 1
+        self.totals[event, rule] += 1
+
+    async def flush(self) -> None:
+        if counted := self._waiting.copy():
+            await self._store.write(_audit, counted)
+            self._waiting -= counted
+
+
+def _audit(tx: Transaction, counted: Counter[_Kind]) -> None:
+    for (event, actor, rule, tenant), count in counted.items():
+        tx.audit(event, actor, tenant=tenant, rule=rule, count=count)
 
 
 class Gateway:
@@ -29,8 +53,7 @@ class Gateway:
         return self.store.config
 
     @cached_property
-    def http(self) -> "httpx.AsyncClient":
-        import httpx
+    def http(self) -> httpx.AsyncClient:
 
         # No cookies: one receiver's session must not ride along on another action's call.
         no_cookies = CookieJar(DefaultCookiePolicy(allowed_domains=[]))
@@ -39,20 +62,17 @@ class Gateway:
         return httpx.AsyncClient(cookies=no_cookies, limits=limits, mounts=loopback, headers={"User-Agent": "Signoff"})
 
     @cached_property
-    def resolver(self) -> "Resolver":
-        from gateway.connections.dns import Resolver
+    def resolver(self) -> Resolver:
 
         return Resolver(self.config.server.dns)
 
     @cached_property
-    def targets(self) -> "Targets":
-        from gateway.connections.targets import Targets
+    def targets(self) -> Targets:
 
         return Targets(self.config, lambda: self.http, self.store)
 
     @cached_property
-    def readers(self) -> "Readers":
-        from gateway.connections.readers import Readers
+    def readers(self) -> Readers:
 
         return Readers(self.config, lambda: self.http, self.store)
 

@@ -6,6 +6,7 @@ import socket
 import hypothesis
 import psycopg
 import pytest
+from playwright.sync_api import sync_playwright
 
 from gateway.config.values import is_loopback
 from tests.support import configs
@@ -70,7 +71,6 @@ def live(tmp_path, new_database):
 
 @pytest.fixture(scope="module")
 def chromium():
-    from playwright.sync_api import sync_playwright
 
     path = program("chromium")
     with sync_playwright() as playwright:

@@ -8,7 +8,7 @@ import pytest
 import typer
 
 from gateway.cli.main import app
-from gateway.config.loading import parse
+from gateway.loading.files import parse
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]

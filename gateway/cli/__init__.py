@@ -1,1 +1,1 @@
-"""The signoff command and the wiring of its processes."""
+"""The signoff command. It parses arguments and prints; the layers below do the work."""

@@ -7,10 +7,18 @@ from typing import Annotated
 
 import typer
 
-from gateway.cli import common
+from gateway.authority import lifecycle
+from gateway.cli import common, connecting, opening
 from gateway.cli.common import AsJson, ConfigPath
+from gateway.config.values import ConfigError
+from gateway.core import Gateway
+from gateway.evidence import checkpoints, receipts, verifying
+from gateway.evidence.signing import Unsound, public_keys
+from gateway.keyring import Keyring
+from gateway.store import audit
+from gateway.store.audit import BrokenChain
 
-app = common.group("Check and export the audit chain, and write receipts.")
+app = common.group("audit", "Check and export the audit chain, and write receipts.")
 
 Output = Annotated[Path | None, typer.Option("--output", "-o", help="The file to write; - for standard output.")]
 
@@ -28,13 +36,10 @@ def verify(
     as_json: AsJson = False,
 ) -> None:
     """Check the audit chain in the database; or a receipt or an export, with no database and no network."""
-    from gateway.evidence import verifying
-    from gateway.evidence.signing import Unsound
-    from gateway.store.audit import BrokenChain
 
     trusted = [key.strip().lower()] if key else _own_keys(config)
     try:
-        found = verifying.verify(file, checkpoint, trusted, lambda: common.open_store(config))
+        found = verifying.verify(file, checkpoint, trusted, lambda: opening.open_store(config))
     except (BrokenChain, Unsound) as fault:
         cause = f"the audit chain is broken: {fault}" if isinstance(fault, BrokenChain) else str(fault)
         if as_json:
@@ -48,12 +53,9 @@ def verify(
 
 
 def _own_keys(config: Path | None) -> list[str] | None:
-    from gateway.config.values import ConfigError
-    from gateway.evidence.signing import public_keys
-    from gateway.keyring import Keyring
 
     try:
-        return public_keys(Keyring.of(common.load_config(config).server))
+        return public_keys(Keyring.of(opening.load_config(config).server))
     except ConfigError:
         return None  # An auditor's machine.
 
@@ -61,9 +63,8 @@ def _own_keys(config: Path | None) -> list[str] | None:
 @app.command()
 def export(config: ConfigPath = None, as_json: Annotated[bool, typer.Option("--json", hidden=True)] = True) -> None:
     """Write every event to standard output, as JSON Lines."""
-    from gateway.store import audit
 
-    with common.open_store(config) as store, store.reading() as tx:
+    with opening.open_store(config) as store, store.reading() as tx:
         for row in audit.rows(tx.connection):
             print(json.dumps(audit.exported(row)))
 
@@ -75,9 +76,6 @@ def write_checkpoint(
     config: ConfigPath = None,
 ) -> None:
     """Sign the chain as it stands, and print that. Kept elsewhere, it shows when the chain is cut off."""
-    from gateway.core import Gateway
-    from gateway.evidence import checkpoints
-    from gateway.store.audit import BrokenChain
 
     async def make(gateway: Gateway) -> checkpoints.Checkpoint:
         if force:
@@ -85,7 +83,7 @@ def write_checkpoint(
         return await checkpoints.make(gateway.store, force)
 
     try:
-        _write(common.with_gateway(config, make), output or Path("-"))
+        _write(connecting.with_gateway(config, make), output or Path("-"))
     except BrokenChain as broken:
         common.fail(f"the audit chain is broken: {broken}")
 
@@ -95,10 +93,8 @@ def receipt(
     request_id: Annotated[str, typer.Argument(metavar="ID")], output: Output = None, config: ConfigPath = None
 ) -> None:
     """Write one signed file, ID.receipt.json, that shows what was approved, by whom, and what ran."""
-    from gateway.approvals import lifecycle
-    from gateway.evidence import receipts
 
-    with common.open_store(config) as store, store.reading() as tx:
+    with opening.open_store(config) as store, store.reading() as tx:
         document = receipts.make(tx, lifecycle.find(tx, request_id))
     _write(document, output or Path(f"{request_id}.receipt.json"))
 
@@ -106,10 +102,8 @@ def receipt(
 @app.command("key")
 def print_key(config: ConfigPath = None) -> None:
     """Print the public key that signs receipts and checkpoints."""
-    from gateway.evidence.signing import public_keys
-    from gateway.keyring import Keyring
 
-    common.say(public_keys(Keyring.of(common.load_config(config).server))[0])
+    common.say(public_keys(Keyring.of(opening.load_config(config).server))[0])
 
 
 def _write(document: object, output: Path) -> None:

@@ -1,22 +1,14 @@
-"""What commands share. Heavy imports stay inside functions throughout this package, so that `--help` is instant."""
+"""The options and the ways of printing that commands share."""
 
-import contextlib
 import getpass
 import json
 import os
-from collections.abc import Awaitable, Callable, Iterator, Sequence
+from collections.abc import Sequence
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, NoReturn, TypeVar
+from typing import Annotated, NoReturn
 
 import typer
-
-if TYPE_CHECKING:
-    from gateway.config.root import Config
-    from gateway.core import Gateway
-    from gateway.store.store import Store
-
-T = TypeVar("T")
 
 REFUSED, WRONG_CALL = 1, 2
 
@@ -26,42 +18,12 @@ ConfigPath = Annotated[
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 
-def group(help: str) -> typer.Typer:
-    return typer.Typer(help=help, no_args_is_help=True, rich_markup_mode=None)
+def group(name: str, help: str) -> typer.Typer:
+    return typer.Typer(name=name, help=help, no_args_is_help=True, rich_markup_mode=None)
 
 
 def config_path(given: Path | None) -> Path:
     return given or Path(os.environ.get("SIGNOFF_CONFIG") or "signoff.toml")
-
-
-def load_config(given: Path | None) -> "Config":
-    from gateway.config.loading import load
-
-    return load(config_path(given))
-
-
-@contextlib.contextmanager
-def open_store(given: Path | None) -> Iterator["Store"]:
-    config = load_config(given)
-
-    from gateway.operations import rotation
-    from gateway.store.store import Store
-
-    with contextlib.closing(Store(config)) as store, rotation.guarded(store):
-        yield store
-
-
-def with_gateway(given: Path | None, work: Callable[["Gateway"], Awaitable[T]]) -> T:
-    import asyncio
-
-    from gateway.core import Gateway
-
-    async def run(store: "Store") -> T:
-        async with contextlib.aclosing(Gateway(store)) as gateway:
-            return await work(gateway)
-
-    with open_store(given) as store:
-        return asyncio.run(run(store))
 
 
 def actor() -> str:
@@ -70,14 +32,6 @@ def actor() -> str:
         return f"operator:{getpass.getuser()}"
     except (KeyError, OSError):  # A container's user may have no name.
         return f"operator:{os.getuid()}"
-
-
-def known(what: str, name: str, names: Sequence[str] | set[str] | dict[str, T]) -> str:
-    from gateway.config.references import suggestion
-
-    if name not in names:
-        fail(f'there is no {what} "{name}"; {suggestion(name, names)}', WRONG_CALL)
-    return name
 
 
 def as_text(value: object) -> str:

@@ -4,8 +4,10 @@ from typing import Annotated
 
 import typer
 
-from gateway.cli import common
+from gateway.cli import common, opening
 from gateway.cli.common import ConfigPath
+from gateway.http.console import sessions
+from gateway.http.console.operators import Operator
 
 app = typer.Typer()
 
@@ -17,16 +19,14 @@ def console(
     config: ConfigPath = None,
 ) -> None:
     """Print a one-time link that signs an operator in to the console."""
-    from gateway.web.console import sessions
-    from gateway.web.console.operators import Operator
 
-    with common.open_store(config) as store:
+    with opening.open_store(config) as store:
         people = store.config.people
         operators = {name: found for name in people if (found := Operator.named(store.config, name))}
         if person is None and len(operators) != 1:
             choice = f"name one of the operators: {', '.join(operators)}"
             common.fail(choice if operators else 'nobody under [people] has the role "operator"', common.WRONG_CALL)
-        name = common.known("person", next(iter(operators)) if person is None else person, people)
+        name = opening.known("person", next(iter(operators)) if person is None else person, people)
         if sign_out:
             with store.writing() as tx:
                 ended = sessions.end_all(tx, name, common.actor())

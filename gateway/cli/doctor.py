@@ -1,12 +1,15 @@
 """`signoff doctor`."""
 
+import asyncio
 from typing import Annotated
 
 import typer
 
-from gateway.cli import common
+from gateway.admin.doctor import examine
+from gateway.cli import common, opening
 from gateway.cli.common import AsJson, ConfigPath
-from gateway.cli.serving import RoleName
+from gateway.cli.serve import RoleName
+from gateway.config.server import ROLES
 
 app = typer.Typer()
 
@@ -20,13 +23,9 @@ def doctor(
     as_json: AsJson = False,
 ) -> None:
     """Try every connection, the public URL, the clock, SPF, DKIM and DMARC. Nothing is sent or run."""
-    import asyncio
-
-    from gateway.jobs import ROLES
-    from gateway.operations.doctor import examine
 
     roles = [each for each in ROLES if not role or each in role]
-    found = asyncio.run(examine(common.load_config(config), roles, selector or [], clock_url))
+    found = asyncio.run(examine(opening.load_config(config), roles, selector or [], clock_url))
     failed = sum(each.status == "failed" for each in found)
     if as_json:
         common.print_json({"healthy": not failed, "checks": [vars(each) for each in found]})

@@ -1,15 +1,14 @@
 """`signoff drill`."""
 
 from dataclasses import asdict
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
-from gateway.cli import common
+from gateway.cli import common, connecting, opening
 from gateway.cli.common import AsJson, ConfigPath
-
-if TYPE_CHECKING:
-    from gateway.core import Gateway
+from gateway.core import Gateway
+from gateway.rollout import promotion
 
 app = typer.Typer()
 
@@ -21,14 +20,13 @@ def drill(
     as_json: AsJson = False,
 ) -> None:
     """Play the safety tests that a promotion needs against this policy, in a scratch database. Nothing is sent."""
-    from gateway.rollout import promotion
 
-    async def play(gateway: "Gateway") -> dict[str, promotion.Drilled]:
+    async def play(gateway: Gateway) -> dict[str, promotion.Drilled]:
         registered = gateway.config.actions
-        names = [common.known("action", key, registered) for key in actions or registered]
+        names = [opening.known("action", key, registered) for key in actions or registered]
         return await promotion.drill(gateway, names, common.actor())
 
-    results = common.with_gateway(config, play)
+    results = connecting.with_gateway(config, play)
     # Unless it was asked for by name, an action that can never run is no failure. It cannot be promoted either.
     counted = [drilled for drilled in results.values() if actions or not drilled.unplayable]
     passed = bool(counted) and all(drilled.passed for drilled in counted)

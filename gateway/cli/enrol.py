@@ -2,17 +2,19 @@
 
 import textwrap
 import time
+from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
-from gateway.cli import common
+from gateway.cli import common, opening
 from gateway.cli.common import AsJson, ConfigPath
-
-if TYPE_CHECKING:
-    from gateway.replies.enrolment import Progress
-    from gateway.store.store import Store
+from gateway.config.values import seconds
+from gateway.replies import enrolment, standing_text
+from gateway.replies.enrolment import Progress
+from gateway.store.store import Store
+from inbound.replies import standing
 
 app = typer.Typer()
 
@@ -35,17 +37,13 @@ def enrol(
     as_json: AsJson = False,
 ) -> None:
     """Prove that a person's replies will verify, and learn their signature, footer and banners."""
-    from dataclasses import asdict
-
-    from gateway.config.values import seconds
-    from gateway.replies import enrolment
 
     try:
         patience = 0 if status else seconds(wait)
     except ValueError as error:
         raise typer.BadParameter(str(error), param_hint="--wait") from None
-    with common.open_store(config) as store:
-        address = store.config.people[common.known("person", person, store.config.people)].email
+    with opening.open_store(config) as store:
+        address = store.config.people[opening.known("person", person, store.config.people)].email
         if not status:
             with store.writing() as tx:
                 enrolment.start(tx, person, common.actor())
@@ -71,15 +69,13 @@ def signatures(
     as_json: AsJson = False,
 ) -> None:
     """Show, add or forget the signatures, footers and banners that may come with a person's approval."""
-    from gateway.replies import standing_text
-    from inbound.replies import standing
 
     try:
         text = add.read_text("utf-8-sig") if add else None
     except UnicodeError:
         common.fail(f"{add} is not UTF-8 text; save it as UTF-8", common.WRONG_CALL)
-    with common.open_store(config) as store, store.writing() as tx:
-        common.known("person", person, tx.config.people)
+    with opening.open_store(config) as store, store.writing() as tx:
+        opening.known("person", person, tx.config.people)
         if forget:
             standing_text.forget(tx, person, common.actor())
         if text is not None:
@@ -103,8 +99,7 @@ def signatures(
     common.say("\n".join(shown).rstrip() or f"{person} has no known signature")
 
 
-def _await_reply(store: "Store", person: str, patience: float) -> "Progress":
-    from gateway.replies import enrolment
+def _await_reply(store: Store, person: str, patience: float) -> Progress:
 
     began, warned = time.monotonic(), False
     while True:
@@ -119,7 +114,7 @@ def _await_reply(store: "Store", person: str, patience: float) -> "Progress":
         time.sleep(_POLL_SECONDS)
 
 
-def _tell(person: str, progress: "Progress") -> None:
+def _tell(person: str, progress: Progress) -> None:
     finding = progress.finding
     if finding is None:
         common.say(_WAITING[progress.state])

@@ -1,21 +1,27 @@
 """`signoff explain`: why a reply did or did not count."""
 
+import asyncio
 import contextlib
 import itertools
 import os
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
+from sqlalchemy.exc import DBAPIError
 
-from gateway.cli import common
+from gateway.cli import common, opening
 from gateway.cli.common import AsJson, ConfigPath, say
-
-if TYPE_CHECKING:
-    from gateway.config.root import Config
-    from gateway.core import Gateway
-    from gateway.replies.explaining import Explanation
-    from inbound.replies.accounts import Account
+from gateway.config.root import Config
+from gateway.config.values import ConfigError
+from gateway.core import Gateway
+from gateway.replies import explaining
+from gateway.replies.explaining import Explanation
+from gateway.store.engine import sqlite_path
+from gateway.wiring import new_store
+from inbound.mime import screening
+from inbound.replies.accounts import Account
+from inbound.replies.lines import Role
 
 app = typer.Typer()
 
@@ -47,17 +53,14 @@ def explain(
     config: ConfigPath = None,
 ) -> None:
     """Show how a saved mail would be read, changing nothing. Uses the config and its database if there are any."""
-    import asyncio
 
     is_named = config is not None or bool(os.environ.get("SIGNOFF_CONFIG"))
-    loaded = common.load_config(config) if is_named or common.config_path(None).exists() else None
+    loaded = opening.load_config(config) if is_named or common.config_path(None).exists() else None
     if not asyncio.run(_explain_all(files, loaded, not no_dns, as_json)):
         raise SystemExit(common.WRONG_CALL)
 
 
-async def _explain_all(files: list[Path], config: "Config | None", use_dns: bool, as_json: bool) -> bool:
-    from gateway.replies import explaining
-    from inbound.mime import screening
+async def _explain_all(files: list[Path], config: Config | None, use_dns: bool, as_json: bool) -> bool:
 
     all_opened = True
     with contextlib.ExitStack() as closing:
@@ -75,19 +78,13 @@ async def _explain_all(files: list[Path], config: "Config | None", use_dns: bool
     return all_opened
 
 
-def _gateway(config: "Config", closing: contextlib.ExitStack) -> "Gateway | None":
+def _gateway(config: Config, closing: contextlib.ExitStack) -> Gateway | None:
     """None if there is no database yet, or it cannot be used from here."""
-    from sqlalchemy.exc import DBAPIError
-
-    from gateway.config.values import ConfigError
-    from gateway.core import Gateway
-    from gateway.store.engine import sqlite_path
-    from gateway.store.store import Store
 
     if (file := sqlite_path(config.server.database)) and not file.exists():
         return None
     try:
-        store = closing.enter_context(contextlib.closing(Store(config)))
+        store = closing.enter_context(contextlib.closing(new_store(config)))
         store.keyring()
     except (ConfigError, DBAPIError) as error:
         say(f"signoff: going on without the database: {getattr(error, 'orig', error)}", err=True)
@@ -95,7 +92,7 @@ def _gateway(config: "Config", closing: contextlib.ExitStack) -> "Gateway | None
     return Gateway(store)
 
 
-def _print_json(file: Path, found: "Explanation") -> None:
+def _print_json(file: Path, found: Explanation) -> None:
     reading, steps = found.reading, [finding._asdict() for finding in found.findings]
     more = {"cause": reading.cause or None, "detail": reading.detail or None, "steps": steps}
     more["lines"] = [
@@ -104,8 +101,7 @@ def _print_json(file: Path, found: "Explanation") -> None:
     common.print_json({"file": str(file), "kind": reading.kind, "answer": reading.answer, "text": reading.text} | more)
 
 
-def _print_walk(file: Path, found: "Explanation") -> None:
-    from inbound.replies.lines import Role
+def _print_walk(file: Path, found: Explanation) -> None:
 
     reading = found.reading
     say(common.as_text(file))
@@ -130,13 +126,13 @@ def _print_walk(file: Path, found: "Explanation") -> None:
     say()
 
 
-def _rows(account: "Account") -> list[tuple[str, str]]:
+def _rows(account: Account) -> list[tuple[str, str]]:
     """Each written line with its class, then the notice's lines that the quote lacks."""
     rows = [(str(line.role), line.text.strip()) for line in account.lines if not line.is_blank]
     return rows + [("missing", text) for text in account.missing]
 
 
-def _print_account(account: "Account") -> None:
+def _print_account(account: Account) -> None:
     if account.part != "subject" or account.lines:
         say(f"  {_PARTS[account.part]}:")
     for role, group in itertools.groupby(_rows(account), lambda row: row[0]):

@@ -1,25 +1,24 @@
 """`signoff reconcile` and `findings`."""
 
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
-from gateway.cli import common
+from gateway.authority import pauses
+from gateway.cli import common, connecting, opening
 from gateway.cli.common import AsJson, ConfigPath
-
-if TYPE_CHECKING:
-    from gateway.core import Gateway
-    from gateway.store.transaction import Transaction
+from gateway.core import Gateway
+from gateway.reconciler import coverage, findings, rounds
+from gateway.store.transaction import Transaction
 
 app = typer.Typer()
-group = common.group("See and resolve the fail-opens that the reconciler has found.")
+group = common.group("findings", "See and resolve the fail-opens that the reconciler has found.")
 app.add_typer(group, name="findings")
 
 _MOST_LISTED = 1000
 
 
-def _listed(tx: "Transaction", tenant: str | None = None, resolved_too: bool = False) -> list[dict[str, Any]]:
-    from gateway.rollout import findings
+def _listed(tx: Transaction, tenant: str | None = None, resolved_too: bool = False) -> list[dict[str, Any]]:
 
     rows = findings.newest(tx, tenant, resolved_too, _MOST_LISTED)
     return [
@@ -42,14 +41,13 @@ def reconcile(
     as_json: AsJson = False,
 ) -> None:
     """Look for fail-opens now. Exits with 1 if one is unresolved, or something could not be checked."""
-    from gateway.rollout import coverage, reconciler
 
-    async def run(gateway: "Gateway") -> dict[str, Any]:
-        unchecked = await reconciler.catch_up(gateway, None, whole)
+    async def run(gateway: Gateway) -> dict[str, Any]:
+        unchecked = await rounds.catch_up(gateway, None, whole)
         unseen = await gateway.store.read(lambda tx: {name: coverage.unseen(tx, name) for name in tx.config.actions})
         return {"findings": await gateway.store.read(_listed), "unchecked": unchecked, "unseen": unseen}
 
-    found = common.with_gateway(config, run)
+    found = connecting.with_gateway(config, run)
     if as_json:
         common.print_json(found)
     else:
@@ -71,8 +69,8 @@ def list_findings(
     as_json: AsJson = False,
 ) -> None:
     """List the unresolved ones, newest first."""
-    with common.open_store(config) as store, store.reading() as tx:
-        found = _listed(tx, tenant and common.known("tenant", tenant, tx.config.tenants), resolved_too)
+    with opening.open_store(config) as store, store.reading() as tx:
+        found = _listed(tx, tenant and opening.known("tenant", tenant, tx.config.tenants), resolved_too)
     if as_json:
         common.print_json({"findings": found})
     else:
@@ -86,9 +84,8 @@ def resolve(
     config: ConfigPath = None,
 ) -> None:
     """Close findings. They stay in the count, and their action stays paused until it is resumed."""
-    from gateway.rollout import findings, pauses
 
-    with common.open_store(config) as store, store.writing() as tx:
+    with opening.open_store(config) as store, store.writing() as tx:
         actions = {name for key in set(finding_ids) for name in findings.resolve(tx, key, common.actor(), reason)}
         paused = pauses.paused(tx)
     common.say(f"resolved: {', '.join(finding_ids)}")

@@ -4,14 +4,15 @@ import os
 import sys
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
+from pydantic import TypeAdapter, ValidationError
 
+from gateway.admin import starter
+from gateway.admin.starter import SECRETS, Answers
 from gateway.cli.common import WRONG_CALL, ConfigPath, config_path, fail, say
-
-if TYPE_CHECKING:
-    from gateway.operations.starter import Answers
+from gateway.config.values import Address, Line, Name, WebUrl, url_with
 
 app = typer.Typer()
 
@@ -40,7 +41,6 @@ class _Interview:
         self.placeholders: list[str] = []
 
     def ask(self, flag: str, given: str | None, question: str, kind: Any, placeholder: str = "") -> str:
-        from pydantic import TypeAdapter, ValidationError
 
         asks = given is None and self.at_terminal
         if given is None and not asks:
@@ -92,8 +92,6 @@ def init(
     Passwords are asked for, or taken from SIGNOFF_APPROVALS_PASSWORD, SIGNOFF_MAILBOX_PASSWORD and
     SIGNOFF_CLIENT_SECRET.
     """
-    from gateway.config.values import Address, Line, Name, WebUrl, url_with
-    from gateway.operations import starter
 
     starter.require_absent(path := config_path(config))
     interview = _Interview(not no_input and sys.stdin is not None and sys.stdin.isatty())
@@ -135,8 +133,7 @@ def init(
     _say_next_steps(path, answers, interview.placeholders)
 
 
-def _say_next_steps(path: Path, answers: "Answers", placeholders: list[str]) -> None:
-    from gateway.operations.starter import SECRETS
+def _say_next_steps(path: Path, answers: Answers, placeholders: list[str]) -> None:
 
     say(f"wrote {path} and {path.parent / SECRETS}/. Next:")
     if placeholders:

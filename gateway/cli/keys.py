@@ -4,17 +4,19 @@ import ipaddress
 import json
 import shutil
 import sysconfig
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
-from gateway.cli import common
+from gateway.cli import common, opening
 from gateway.cli.common import AsJson, ConfigPath
+from gateway.config.server import Server
+from gateway.config.values import seconds
+from gateway.http import keys
+from gateway.refusals import NotFound
+from gateway.store import tables
 
-if TYPE_CHECKING:
-    from gateway.config.server import Server
-
-app = common.group("Create, list and revoke API keys.")
+app = common.group("key", "Create, list and revoke API keys.")
 
 
 @app.command()
@@ -27,9 +29,6 @@ def create(
     config: ConfigPath = None,
 ) -> None:
     """Print a new key, once."""
-    from gateway.api import keys
-    from gateway.config.values import seconds
-    from gateway.refusals import NotFound
 
     if mcp and operator:
         raise typer.BadParameter("MCP is for agents; leave out --operator", param_hint="--mcp")
@@ -41,7 +40,7 @@ def create(
         networks = [str(ipaddress.ip_network(each)) for each in network or []]
     except ValueError as error:
         raise typer.BadParameter(str(error), param_hint="--network") from None
-    with common.open_store(config) as store, store.writing() as tx:
+    with opening.open_store(config) as store, store.writing() as tx:
         try:
             key_id, key = keys.create(tx, "operator" if operator else "agent", holder, common.actor(), lasts, networks)
         except NotFound as unknown:
@@ -53,7 +52,7 @@ def create(
     common.say(f"This is key {key_id}. Only its hash is kept, so it cannot be shown again.", err=True)
 
 
-def _print_client_block(server: "Server", key: str) -> None:
+def _print_client_block(server: Server, key: str) -> None:
     url = f"{server.url}/mcp"
     # Desktop clients do not search the shell's PATH.
     command = shutil.which("signoff", path=sysconfig.get_path("scripts")) or shutil.which("signoff") or "signoff"
@@ -65,11 +64,9 @@ def _print_client_block(server: "Server", key: str) -> None:
 @app.command("list")
 def list_keys(config: ConfigPath = None, as_json: AsJson = False) -> None:
     """List the keys, without their secret part."""
-    from gateway.api import keys
-    from gateway.store import tables
 
     headings = ("id", "kind", "holder", "status", "created_at", "expires_at", "networks")
-    with common.open_store(config) as store, store.reading() as tx:
+    with opening.open_store(config) as store, store.reading() as tx:
         rows = [
             (
                 row.id,
@@ -94,8 +91,7 @@ def revoke(
     config: ConfigPath = None,
 ) -> None:
     """Stop a key from working, at once."""
-    from gateway.api import keys
 
-    with common.open_store(config) as store, store.writing() as tx:
+    with opening.open_store(config) as store, store.writing() as tx:
         revoked = keys.revoke(tx, key, common.actor())
     common.say(f"revoked {', '.join(revoked)}")

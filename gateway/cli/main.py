@@ -5,61 +5,27 @@ import gc
 import io
 import os
 import sys
+from importlib import metadata
 from typing import Annotated
 
 import typer
 
-from gateway.cli import (
-    audit,
-    console,
-    doctor,
-    drill,
-    enrol,
-    explain,
-    init,
-    keys,
-    mcp,
-    modes,
-    oauth,
-    passkeys,
-    pauses,
-    recovery,
-    report,
-    requests,
-    serving,
-    setup,
-    workflows,
-)
-from gateway.cli.common import REFUSED, WRONG_CALL, ConfigPath, fail
-from gateway.cli.contents import InSections
-from gateway.cli.demo import command as demo
+from gateway.cli import commands
+from gateway.cli.common import WRONG_CALL, ConfigPath, fail
 
 app = typer.Typer(
     help="An email approval gateway: software proposes, a person approves, the action runs once.",
-    cls=InSections,
+    cls=commands.Commands,
     no_args_is_help=True,
     add_completion=False,
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-for module in (demo, init, doctor, oauth, enrol, passkeys, mcp, workflows, explain, report, drill, console, recovery):
-    app.add_typer(module.app)
-app.command()(setup.check)
-app.command()(serving.serve)
-app.command()(setup.actions)
-app.add_typer(keys.app, name="key")
-app.add_typer(modes.app, name="mode")
-app.command()(pauses.pause)
-app.command()(pauses.resume)
-app.add_typer(requests.app, name="requests")
-app.add_typer(audit.app, name="audit")
 
 
 def _print_version(wanted: bool) -> None:
     if wanted:
-        from importlib.metadata import version
-
-        typer.echo(f"signoff {version('signoff')}")
+        typer.echo(f"signoff {metadata.version('signoff')}")
         raise typer.Exit
 
 
@@ -89,17 +55,7 @@ def main() -> None:
     try:
         app()
     except Exception as error:
-        from sqlalchemy.exc import DBAPIError
-
-        from gateway.config.values import ConfigError
-        from gateway.refusals import Refusal
-
-        if isinstance(error, DBAPIError):
-            fail(f"the database (server.database) cannot be used: {str(error.orig).strip()}")
-        if isinstance(error, OSError) and error.strerror:
-            fail(f"{error.filename}: {error.strerror}" if error.filename else error.strerror)
-        if isinstance(error, ConfigError | Refusal | OSError):
-            fail(str(error), WRONG_CALL if isinstance(error, ConfigError) else REFUSED)
+        commands.load("cli.failures").report(error)
         raise
 
 

@@ -1,11 +1,17 @@
 """`signoff mcp`."""
 
+import asyncio
+import contextlib
 import os
 from typing import Annotated
 
 import typer
+from mcp import MCPError
+from pydantic import TypeAdapter, ValidationError
 
 from gateway.cli import common
+from gateway.config.values import WebUrl
+from gateway.http.mcp.bridge import Bridge
 
 app = typer.Typer()
 
@@ -17,12 +23,6 @@ def mcp(
     ] = "http://127.0.0.1:8025/mcp",
 ) -> None:
     """Connect a desktop MCP client to a running gateway, with the agent's key in SIGNOFF_KEY."""
-    import asyncio
-    import contextlib
-
-    from pydantic import TypeAdapter, ValidationError
-
-    from gateway.config.values import WebUrl
 
     key = os.environ.get("SIGNOFF_KEY", "").strip()
     if not (key and key.isascii() and key.isprintable()):
@@ -31,10 +31,6 @@ def mcp(
         endpoint = TypeAdapter(WebUrl).validate_python(url.strip()).rstrip("/").removesuffix("/mcp") + "/mcp"
     except ValidationError as error:
         common.fail(f"the URL {error.errors()[0]['msg'].removeprefix('Value error, ')}", common.WRONG_CALL)
-
-    from mcp import MCPError
-
-    from gateway.api.mcp_bridge import Bridge
 
     try:
         with contextlib.suppress(KeyboardInterrupt):

@@ -1,19 +1,19 @@
 """`signoff mode`."""
 
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
-from gateway.cli import common
+from gateway.authority import pauses
+from gateway.cli import common, connecting, opening
 from gateway.cli.common import AsJson, ConfigPath
+from gateway.core import Gateway
+from gateway.rollout import gate, promotion
+from gateway.rollout.gate import Standing
 from shadow.measures import percent
 from shadow.modes import Mode
 
-if TYPE_CHECKING:
-    from gateway.core import Gateway
-    from gateway.rollout.gate import Standing
-
-app = common.group("Show and change each action's rollout mode.")
+app = common.group("mode", "Show and change each action's rollout mode.")
 
 
 @app.command("set")
@@ -28,17 +28,16 @@ def set_mode(
     if force and not (reason or "").strip():
         raise typer.BadParameter("--force needs --reason")
 
-    async def change(gateway: "Gateway") -> None:
-        from gateway.rollout import promotion
+    async def change(gateway: Gateway) -> None:
 
-        name = common.known("action", action, gateway.config.actions)
+        name = opening.known("action", action, gateway.config.actions)
         await promotion.set_mode(gateway, name, mode, common.actor(), reason, force)
 
-    common.with_gateway(config, change)
+    connecting.with_gateway(config, change)
     common.say(f"{action} is in {mode}")
 
 
-def _row(name: str, standing: "Standing") -> tuple[str, ...]:
+def _row(name: str, standing: Standing) -> tuple[str, ...]:
     wrong = standing.evidence
     evidence = (f"{wrong.count} of {wrong.of}", percent(wrong.upper95), percent(standing.threshold))
     return name, standing.mode, *evidence, {True: "passed", False: "not passed", None: "not played"}[standing.drilled]
@@ -49,10 +48,9 @@ def show(
     action: Annotated[str | None, typer.Argument()] = None, config: ConfigPath = None, as_json: AsJson = False
 ) -> None:
     """Show the modes in force, their evidence, and what is paused. For one action, also what it lacks."""
-    from gateway.rollout import gate, pauses
 
-    with common.open_store(config) as store, store.reading() as tx:
-        names = [common.known("action", action, tx.config.actions)] if action else tx.config.actions
+    with opening.open_store(config) as store, store.reading() as tx:
+        names = [opening.known("action", action, tx.config.actions)] if action else tx.config.actions
         standings, paused = {name: gate.standing(tx, name) for name in names}, pauses.paused(tx)
     if as_json:
         common.print_json({"actions": {name: each.as_json() for name, each in standings.items()}, "paused": paused})

@@ -5,17 +5,20 @@ import os
 import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated, Literal
 
 import typer
+from cryptography.hazmat.primitives import serialization
+from cryptography.hazmat.primitives.asymmetric import rsa
 
-from gateway.cli import common
-
-if TYPE_CHECKING:
-    from gateway.config.root import Config
+from gateway.cli import common, opening
+from gateway.config.oauth import OAuth
+from gateway.config.root import Config
+from gateway.providers import accounts, services, sign_in
+from gateway.providers.dkim_keys import RSA_BITS, Signer
 
 app = typer.Typer()
-oauth_app = common.group("Sign in to Google, Microsoft or another OAuth provider for a mailbox.")
+oauth_app = common.group("oauth", "Sign in to Google, Microsoft or another OAuth provider for a mailbox.")
 app.add_typer(oauth_app, name="oauth")
 
 MailboxName = Annotated[str, typer.Argument(help="A mailbox's name in the config, or approvals.", show_default=False)]
@@ -23,11 +26,11 @@ MailboxName = Annotated[str, typer.Argument(help="A mailbox's name in the config
 _DNS_STRING_BYTES = 255
 
 
-def _mailbox(config: "Config", name: str) -> str | None:
+def _mailbox(config: Config, name: str) -> str | None:
     """None is the approvals mailbox. The config's own spelling, mailboxes.NAME, also names one called approvals."""
     if name == "approvals":
         return None
-    return common.known("mailbox", name.removeprefix("mailboxes."), config.mailboxes)
+    return opening.known("mailbox", name.removeprefix("mailboxes."), config.mailboxes)
 
 
 @contextlib.contextmanager
@@ -63,10 +66,8 @@ def login(
     config: common.ConfigPath = None,
 ) -> None:
     """Sign in, and write the refresh token to the file that the config names."""
-    from gateway.config.oauth import OAuth
-    from gateway.connections import accounts, providers, sign_in
 
-    loaded = common.load_config(config)
+    loaded = opening.load_config(config)
     name = _mailbox(loaded, mailbox)
     wanted: dict[Path, tuple[OAuth, str, list[str]]] = {}  # Tables that share a file share one sign-in.
     for account in (accounts.reading(loaded, name), accounts.sending(loaded, name)):
@@ -75,7 +76,7 @@ def login(
         if only in (None, account.key.rpartition(".")[2]):
             if not (file := oauth.refresh_token.file):
                 common.fail(f'{account.key}.oauth.refresh_token must be "file:PATH" for this', common.WRONG_CALL)
-            wanted.setdefault(file, (oauth, account.user, []))[2].extend(providers.scopes(account, oauth))
+            wanted.setdefault(file, (oauth, account.user, []))[2].extend(services.scopes(account, oauth))
     if not wanted:
         common.fail(f"{mailbox} has no oauth.refresh_token; client credentials need no sign-in", common.WRONG_CALL)
     for file, (oauth, user, needed) in wanted.items():
@@ -94,13 +95,8 @@ def login(
 @app.command()
 def dkim(mailbox: MailboxName, config: common.ConfigPath = None) -> None:
     """Print the DNS record for a mailbox's DKIM key, and make the key if its file is missing."""
-    from cryptography.hazmat.primitives import serialization
-    from cryptography.hazmat.primitives.asymmetric import rsa
 
-    from gateway.connections import accounts
-    from gateway.connections.dkim_keys import RSA_BITS, Signer
-
-    loaded = common.load_config(config)
+    loaded = opening.load_config(config)
     account = accounts.sending(loaded, _mailbox(loaded, mailbox))
     if not (table := account.table.dkim):
         common.fail(

@@ -4,11 +4,15 @@ from typing import Annotated
 
 import typer
 
-from gateway.cli import common
+from gateway.authority import credentials
+from gateway.cli import common, opening
 from gateway.cli.common import AsJson, ConfigPath
+from gateway.config.values import seconds
+from gateway.passkeys import invitations
+from gateway.store import records
 
 app = typer.Typer()
-passkey = common.group("Invite people to add a passkey; list and remove passkeys.")
+passkey = common.group("passkey", "Invite people to add a passkey; list and remove passkeys.")
 app.add_typer(passkey, name="passkey")
 
 
@@ -19,15 +23,13 @@ def invite(
     config: ConfigPath = None,
 ) -> None:
     """Mail an invitation. The person creates the passkey behind its link, and confirms it by a reply."""
-    from gateway.config.values import seconds
-    from gateway.passkeys import invitations
 
     try:
         lasts = seconds(expires)
     except ValueError as error:
         raise typer.BadParameter(str(error), param_hint="--expires") from None
-    with common.open_store(config) as store:
-        common.known("person", person, store.config.people)
+    with opening.open_store(config) as store:
+        opening.known("person", person, store.config.people)
         if cause := invitations.obstacle(store.config):
             common.fail(cause, common.WRONG_CALL)
         with store.writing() as tx:
@@ -42,13 +44,12 @@ def list_passkeys(
     as_json: AsJson = False,
 ) -> None:
     """List passkeys and open invitations."""
-    from gateway.passkeys import credentials, invitations
 
-    with common.open_store(config) as store, store.reading() as tx:
+    with opening.open_store(config) as store, store.reading() as tx:
         if person is not None:
-            common.known("person", person, store.config.people)
+            opening.known("person", person, store.config.people)
         rows: list[tuple[str | None, ...]] = []
-        for each in sorted(tx.all(credentials.Passkey), key=lambda each: (each.person, each.created_at)):
+        for each in sorted(tx.all(records.Passkey), key=lambda each: (each.person, each.created_at)):
             status = "active" if credentials.is_usable(tx, each) else "unusable"
             rows.append((each.person, each.id, status, common.when(each.created_at), None))
         rows += [
@@ -70,9 +71,8 @@ def remove(
     config: ConfigPath = None,
 ) -> None:
     """Stop a passkey from working, at once. With a person's name, their open invitation ends too."""
-    from gateway.passkeys import credentials, invitations
 
-    with common.open_store(config) as store, store.writing() as tx:
+    with opening.open_store(config) as store, store.writing() as tx:
         removed = [f"removed {each.id} of {each.person}" for each in credentials.remove(tx, name, common.actor())]
         if invitations.withdraw(tx, name, common.actor()):
             removed.append(f"withdrew the invitation of {name}")

@@ -4,8 +4,11 @@ from typing import Annotated
 
 import typer
 
-from gateway.cli import common
+from gateway.authority import pauses
+from gateway.cli import common, opening
 from gateway.cli.common import ConfigPath
+
+app = typer.Typer()
 
 Tenant = Annotated[str | None, typer.Option(help="Only this tenant.")]
 Mailbox = Annotated[str | None, typer.Option(help="Only this mailbox.")]
@@ -19,6 +22,7 @@ def _scope(**named: str | None) -> str:
     return scopes[0] if scopes else "all"
 
 
+@app.command()
 def pause(
     tenant: Tenant = None,
     mailbox: Mailbox = None,
@@ -27,24 +31,23 @@ def pause(
     config: ConfigPath = None,
 ) -> None:
     """Stop execution. Approved requests wait, and their deadlines run on."""
-    from gateway.rollout import pauses
 
     scope = _scope(tenant=tenant, mailbox=mailbox, action=action)
-    with common.open_store(config) as store, store.writing() as tx:
+    with opening.open_store(config) as store, store.writing() as tx:
         kind, _, name = scope.partition(":")
         if scope != pauses.ALL:
             names = {"tenant": tx.config.tenants, "mailbox": set(tx.config.mailboxes), "action": set(tx.config.actions)}
-            common.known(kind, name, names[kind])
+            opening.known(kind, name, names[kind])
         pauses.pause(tx, scope, common.actor(), reason)
     common.say(f"paused: {scope}")
 
 
+@app.command()
 def resume(tenant: Tenant = None, mailbox: Mailbox = None, action: Action = None, config: ConfigPath = None) -> None:
     """End one pause."""
-    from gateway.rollout import pauses
 
     scope = _scope(tenant=tenant, mailbox=mailbox, action=action)
-    with common.open_store(config) as store, store.writing() as tx:
+    with opening.open_store(config) as store, store.writing() as tx:
         was_paused, others = pauses.resume(tx, scope, common.actor()), pauses.paused(tx)
     common.say(f"resumed: {scope}" if was_paused else f"{scope} was not paused")
     for other, reason in others.items():

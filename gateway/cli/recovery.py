@@ -1,33 +1,36 @@
 """`signoff backup`, `restore`, `recover`, `reinstate` and `secret`."""
 
 import contextlib
+import json
+import secrets
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
-from gateway.cli import common
+from gateway.admin import backups, private_files, recovery, retirement, rotation, suspension
+from gateway.cli import common, opening
 from gateway.cli.common import AsJson, ConfigPath, say
-
-if TYPE_CHECKING:
-    from gateway.store.store import Store
-    from gateway.store.transaction import Transaction
+from gateway.store import tables
+from gateway.store.audit import BrokenChain
+from gateway.store.engine import sqlite_path
+from gateway.store.store import Store
+from gateway.store.transaction import Transaction
+from gateway.wiring import new_store
 
 app = typer.Typer()
-secret = common.group("Change the server's secret while open requests stay answerable.")
+secret = common.group("secret", "Change the server's secret while open requests stay answerable.")
 app.add_typer(secret, name="secret")
 
 
 @app.command()
 def backup(file: Annotated[Path, typer.Argument(help="A new file.")], config: ConfigPath = None) -> None:
     """Copy the database into one file, also while the server runs."""
-    from gateway.operations import backups
-    from gateway.store.engine import sqlite_path
 
-    database = sqlite_path(common.load_config(config).server.database)
+    database = sqlite_path(opening.load_config(config).server.database)
     if database and not database.exists():
         common.fail(f"there is no database at {database}")
-    with common.open_store(config) as store:
+    with opening.open_store(config) as store:
         backups.back_up(store, file, common.actor())
     say(f"backed up to {file}; it holds payloads in clear, and a restore also needs the config and the secret")
 
@@ -37,14 +40,13 @@ def restore(
     file: Annotated[Path, typer.Argument(help="A file that `signoff backup` made.")], config: ConfigPath = None
 ) -> None:
     """Put a backup in place, with the server stopped. It starts paused, with every open request held."""
-    from gateway.operations import backups
 
-    settings = common.load_config(config)
+    settings = opening.load_config(config)
     settings.server.secret.read()
     if aside := backups.restore(settings, file):
         say(f"the database that was replaced is now in {aside}")
     say(f"restored from {file}")  # Already: what follows fails if the backup needs an earlier secret.
-    with common.open_store(config) as store, store.writing() as tx:
+    with opening.open_store(config) as store, store.writing() as tx:
         tx.audit("restored", common.actor())
         steps = _next_steps(tx)
     say(steps)
@@ -53,17 +55,14 @@ def restore(
 @app.command()
 def recover(config: ConfigPath = None) -> None:
     """After a restore by the database's own means, before the server starts: pause, and hold every open request."""
-    from gateway.operations import recovery
 
-    with common.open_store(config) as store, store.writing() as tx:
+    with opening.open_store(config) as store, store.writing() as tx:
         recovery.recover(tx, common.actor())
         steps = _next_steps(tx)
     say(steps)
 
 
-def _next_steps(tx: "Transaction") -> str:
-    from gateway.operations import suspension
-    from gateway.store import tables
+def _next_steps(tx: Transaction) -> str:
 
     held = sum(len(tx.rows(tables.requests, state=state)) for state in ("manual", "unknown"))
     return (
@@ -82,9 +81,8 @@ def reinstate(
     as_json: AsJson = False,
 ) -> None:
     """Let keys and passkeys that a recovery suspended work again, if they were not revoked after the backup."""
-    from gateway.operations import suspension
 
-    with common.open_store(config) as store, store.writing() as tx:
+    with opening.open_store(config) as store, store.writing() as tx:
         done = [suspension.reinstate(tx, each, common.actor()) for each in dict.fromkeys(ids or [])]
         left = suspension.waiting(tx)
     if as_json:
@@ -102,12 +100,8 @@ def reinstate(
 @secret.command()
 def new(file: Annotated[Path, typer.Argument(help="A new file.")], config: ConfigPath = None) -> None:
     """Write a new secret to a file, and say how to take it into use."""
-    import json
-    import secrets
 
-    from gateway.operations import private_files
-
-    server = common.load_config(config).server
+    server = opening.load_config(config).server
     private_files.create(file, secrets.token_hex(32) + "\n")
     earlier = [str(source) for source in (server.secret, *server.previous_secrets)]
     say(f"Put these under [server] in {common.config_path(config)}, reload (SIGHUP), then `signoff secret status`:\n")
@@ -115,16 +109,14 @@ def new(file: Annotated[Path, typer.Argument(help="A new file.")], config: Confi
     say(f"previous_secrets = {json.dumps(earlier, ensure_ascii=False)}")
 
 
-def _store_under_any_secret(config: Path | None) -> "contextlib.closing[Store]":
-    from gateway.store.store import Store
+def _store_under_any_secret(config: Path | None) -> contextlib.closing[Store]:
 
-    return contextlib.closing(Store(common.load_config(config)))
+    return contextlib.closing(new_store(opening.load_config(config)))
 
 
 @secret.command()
 def status(config: ConfigPath = None, as_json: AsJson = False) -> None:
     """Show which secrets the database depends on, and when the earlier ones can be retired."""
-    from gateway.operations import retirement, rotation
 
     with _store_under_any_secret(config) as store, store.reading() as tx:
         held, in_use, grants = rotation.fingerprints(tx.keyring), rotation.in_use(tx), retirement.earlier_grants(tx)
@@ -155,8 +147,6 @@ def retire(
     config: ConfigPath = None,
 ) -> None:
     """Sign and seal again with the current secret all that the earlier ones protect, so that they can be dropped."""
-    from gateway.operations import retirement
-    from gateway.store.audit import BrokenChain
 
     if leaked and lost:
         raise typer.BadParameter("give one of --leaked and --lost")

@@ -5,20 +5,21 @@ import re
 from dataclasses import asdict
 from datetime import UTC, date, datetime, timedelta
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
-from gateway.cli import common, findings
+from gateway.authority import lifecycle
+from gateway.cli import common, connecting, opening
 from gateway.cli.common import AsJson, ConfigPath
+from gateway.config.root import Config
+from gateway.core import Gateway
+from gateway.measures import disagreements
+from gateway.reconciler import rounds
+from gateway.rollout import reporting
 from shadow.measures import RATES, percent
 
-if TYPE_CHECKING:
-    from gateway.config.root import Config
-    from gateway.core import Gateway
-
 app = typer.Typer()
-app.add_typer(findings.app)
 
 Tenant = Annotated[str | None, typer.Option(help="Only this tenant.")]
 Action = Annotated[str | None, typer.Option(help="Only this action.")]
@@ -43,11 +44,11 @@ def _day(text: str | None, option: str) -> date | None:
     raise typer.BadParameter("must be a date such as 2027-01-31, or the last days such as 30d", param_hint=option)
 
 
-def _chosen(config: "Config", tenant: str | None, action: str | None) -> list[str]:
+def _chosen(config: Config, tenant: str | None, action: str | None) -> list[str]:
     if tenant is not None:
-        common.known("tenant", tenant, config.tenants)
+        opening.known("tenant", tenant, config.tenants)
     names = [name for name, each in config.actions.items() if tenant in (None, each.tenant)]
-    return names if action is None else [common.known("action", action, names)]
+    return names if action is None else [opening.known("action", action, names)]
 
 
 @app.command()
@@ -65,17 +66,16 @@ def report(
     first, last = _day(since, "--since"), _day(until, "--until")
     if first and last and first > last:
         raise typer.BadParameter("--since is after --until")
-    replayed = common.load_config(other) if other else None
+    replayed = opening.load_config(other) if other else None
 
-    async def gather(gateway: "Gateway") -> dict[str, Any]:
-        from gateway.rollout import reconciler, reporting
+    async def gather(gateway: Gateway) -> dict[str, Any]:
 
         names = _chosen(gateway.config, tenant, action)
-        unchecked = await reconciler.catch_up(gateway)
+        unchecked = await rounds.catch_up(gateway)
         found = await gateway.store.read(reporting.report, names, first, last, daily, replayed)
         return found | {"unchecked": unchecked}
 
-    found = common.with_gateway(config, gather)
+    found = connecting.with_gateway(config, gather)
     if as_json:
         common.print_json(found)
         return
@@ -140,8 +140,8 @@ def _print_replay(replay: dict[str, Any] | None) -> None:
     )
 
 
-@app.command()
-def disagreements(
+@app.command("disagreements")
+def list_disagreements(
     request_id: Annotated[str | None, typer.Argument(metavar="[ID]")] = None,
     tenant: Tenant = None,
     action: Action = None,
@@ -150,10 +150,8 @@ def disagreements(
     as_json: AsJson = False,
 ) -> None:
     """Show what people called wrong, newest first: the agent's version (-) and theirs (+)."""
-    from gateway.approvals import lifecycle
-    from gateway.rollout import disagreements
 
-    with common.open_store(config) as store, store.reading() as tx:
+    with opening.open_store(config) as store, store.reading() as tx:
         _chosen(tx.config, tenant, action)
         if request_id is None:
             found = disagreements.newest(tx, tenant, action, limit)

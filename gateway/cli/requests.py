@@ -1,27 +1,22 @@
 """`signoff requests`."""
 
 import json
-from enum import StrEnum
 from typing import Annotated
 
 import typer
 
-from gateway.cli import common
+from gateway.authority import lifecycle
+from gateway.authority.resolutions import Resolution
+from gateway.cli import common, connecting, opening
 from gateway.cli.common import AsJson, ConfigPath
-from gateway.store.records import State
+from gateway.intake import browsing, operating
+from gateway.store.vocabulary import State
 
-app = common.group("Look at requests, and deal with those that need a person.")
+app = common.group("requests", "Look at requests, and deal with those that need a person.")
 
 RequestId = Annotated[str, typer.Argument(metavar="ID")]
 Reason = Annotated[str, typer.Option(help="Why, for the audit log.")]
 OptionalReason = Annotated[str | None, typer.Option("--reason", help="Why, for the audit log.")]
-
-
-class Resolution(StrEnum):
-    ASK = "ask"
-    CANCEL = "cancel"
-    SUCCEEDED = "succeeded"
-    FAILED = "failed"
 
 
 @app.command("list")
@@ -35,11 +30,10 @@ def list_requests(
     as_json: AsJson = False,
 ) -> None:
     """List requests, newest first."""
-    from gateway.approvals import browsing
 
     states = [*(state or []), *([State.MANUAL, State.UNKNOWN] if queue else [])]
     headings = ("id", "created_at", "tenant", "action", "requester", "state", "version", "detail")
-    with common.open_store(config) as store, store.reading() as tx:
+    with opening.open_store(config) as store, store.reading() as tx:
         rows = [
             (r.id, common.when(r.created_at), r.tenant, r.action, r.requester, r.state_at(tx.now), r.version, r.detail)
             for r in browsing.newest(tx, limit, states, action=action, tenant=tenant)
@@ -53,9 +47,8 @@ def list_requests(
 @app.command()
 def show(request_id: RequestId, config: ConfigPath = None, as_json: AsJson = False) -> None:
     """Show a request: its payload, who answered, and what happened."""
-    from gateway.approvals import browsing, lifecycle
 
-    with common.open_store(config) as store, store.reading() as tx:
+    with opening.open_store(config) as store, store.reading() as tx:
         found = browsing.dossier(tx, lifecycle.find(tx, request_id))
     if as_json:
         common.print_json(found)
@@ -87,9 +80,8 @@ def show(request_id: RequestId, config: ConfigPath = None, as_json: AsJson = Fal
 @app.command()
 def cancel(request_id: RequestId, reason: OptionalReason = None, config: ConfigPath = None) -> None:
     """Withdraw a request that has not started."""
-    from gateway.approvals import lifecycle
 
-    with common.open_store(config) as store, store.writing() as tx:
+    with opening.open_store(config) as store, store.writing() as tx:
         lifecycle.cancel(tx, lifecycle.load(tx, request_id), common.actor(), reason)
     common.say(f"{request_id} is cancelled")
 
@@ -97,9 +89,8 @@ def cancel(request_id: RequestId, reason: OptionalReason = None, config: ConfigP
 @app.command()
 def resolve(request_id: RequestId, resolution: Resolution, reason: Reason, config: ConfigPath = None) -> None:
     """For a manual request: ask or cancel. For an unknown one: succeeded or failed. It cannot approve."""
-    from gateway.approvals import operating
 
-    request = common.with_gateway(
+    request = connecting.with_gateway(
         config, lambda gateway: operating.resolve(gateway, request_id, resolution, common.actor(), reason, None)
     )
     if request.state == State.MANUAL:
@@ -110,9 +101,8 @@ def resolve(request_id: RequestId, resolution: Resolution, reason: Reason, confi
 @app.command()
 def flag(request_id: RequestId, reason: Reason, config: ConfigPath = None) -> None:
     """Record that a request should not have run."""
-    from gateway.approvals import lifecycle, operating
 
-    with common.open_store(config) as store, store.writing() as tx:
+    with opening.open_store(config) as store, store.writing() as tx:
         operating.flag(tx, lifecycle.load(tx, request_id), common.actor(), reason)
     common.say(f"{request_id} is flagged as wrong")
 
@@ -122,9 +112,8 @@ def rollback(
     request_id: RequestId, reason: OptionalReason = None, config: ConfigPath = None, as_json: AsJson = False
 ) -> None:
     """Propose the action's declared undo, under its own policy."""
-    from gateway.approvals import operating
 
-    undo = common.with_gateway(
+    undo = connecting.with_gateway(
         config, lambda gateway: operating.rollback(gateway, request_id, common.actor(), reason, None)
     )
     if as_json:

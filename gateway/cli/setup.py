@@ -1,13 +1,20 @@
 """`signoff check` and `actions`: what the config says."""
 
-from gateway.cli.common import AsJson, ConfigPath, config_path, load_config, print_json, print_table, say
+import typer
+
+from gateway.admin import needs
+from gateway.cli.common import AsJson, ConfigPath, config_path, print_json, print_table, say
+from gateway.cli.opening import load_config
+from gateway.config.values import ConfigError
+from gateway.loading import checks
+from gateway.policy import registry
+
+app = typer.Typer()
 
 
+@app.command()
 def check(config: ConfigPath = None, as_json: AsJson = False) -> None:
     """Validate the config. What loads but will not work, such as a secret that cannot be read here, is a warning."""
-    from gateway.config import loading
-    from gateway.config.values import ConfigError
-    from gateway.operations import needs
 
     try:
         loaded = load_config(config)
@@ -15,7 +22,7 @@ def check(config: ConfigPath = None, as_json: AsJson = False) -> None:
         if as_json:
             print_json({"valid": False, "errors": str(error).splitlines()})
         raise
-    warnings = [*loading.warnings(loaded), *needs.lacks(loaded), *needs.exposed(loaded)]
+    warnings = [*checks.warnings(loaded), *needs.lacks(loaded), *needs.exposed(loaded)]
     if as_json:
         print_json({"valid": True, "warnings": warnings})
         return
@@ -24,14 +31,20 @@ def check(config: ConfigPath = None, as_json: AsJson = False) -> None:
     say(f"{config_path(config)} is valid")
 
 
+@app.command()
 def actions(config: ConfigPath = None, as_json: AsJson = False) -> None:
     """Show the registry: each action and the schema of its payload."""
-    from gateway.policy import registry
 
     registered = load_config(config).actions
     if as_json:
         own = {"tenant", "owner", "requesters", "approvers"}
-        print_json({"actions": [registry.described(n, a) | a.model_dump(include=own) for n, a in registered.items()]})
+        print_json(
+            {
+                "actions": [
+                    registry.described(n, a).model_dump() | a.model_dump(include=own) for n, a in registered.items()
+                ]
+            }
+        )
         return
     for name, action in registered.items():
         say(f"{name}: {action.target}, {action.risk} risk, owned by {action.owner} in the tenant {action.tenant}")

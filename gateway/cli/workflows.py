@@ -1,16 +1,20 @@
 """`signoff workflows`."""
 
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
-from gateway.cli import common
+from gateway.authority import lifecycle
+from gateway.cli import common, connecting, opening
 from gateway.cli.common import AsJson, ConfigPath
+from gateway.core import Gateway
+from gateway.intake.workflows import runs
+from gateway.intake.workflows.inboxes import consumer_of, stored_mail, try_again
+from gateway.mailroom import mail_queue, sources
+from gateway.refusals import Refusal
+from gateway.store.tables import workflow_extractions
 
-if TYPE_CHECKING:
-    from gateway.core import Gateway
-
-workflows = common.group("See what workflows made of mail, and have them try again.")
+workflows = common.group("workflows", "See what workflows made of mail, and have them try again.")
 app = typer.Typer()
 app.add_typer(workflows, name="workflows")
 
@@ -20,11 +24,9 @@ RequestId = Annotated[str, typer.Argument(metavar="ID", help="A workflow's reque
 @workflows.command("list")
 def list_workflows(config: ConfigPath = None, as_json: AsJson = False) -> None:
     """List the workflows, with how many mails of each one's mailbox are waiting."""
-    from gateway.connections import mail_queue
-    from gateway.mailroom.workflows import consumer_of
 
     headings = ("name", "mailbox", "action", "owner", "model", "waiting")
-    with common.open_store(config) as store, store.reading() as tx:
+    with opening.open_store(config) as store, store.reading() as tx:
         rows = [
             (name, w.mailbox, w.action, w.owner, w.model.name, mail_queue.waiting(tx, consumer_of(w.mailbox)))
             for name, w in tx.config.workflows.items()
@@ -38,7 +40,7 @@ def list_workflows(config: ConfigPath = None, as_json: AsJson = False) -> None:
 @workflows.command()
 def show(request_id: RequestId, config: ConfigPath = None, as_json: AsJson = False) -> None:
     """Show the mail behind a request, as cleaned for the model, and the model's answer."""
-    found = common.with_gateway(config, lambda gateway: _work_behind(gateway, request_id))
+    found = connecting.with_gateway(config, lambda gateway: _work_behind(gateway, request_id))
     if as_json:
         common.print_json(found)
         return
@@ -51,18 +53,14 @@ def show(request_id: RequestId, config: ConfigPath = None, as_json: AsJson = Fal
             common.say(f"\n{title}:\n" + "\n".join(f"  | {line}" for line in text.split("\n")))
 
 
-async def _work_behind(gateway: "Gateway", request_id: str) -> dict[str, Any]:
-    from gateway.approvals import lifecycle
-    from gateway.mailroom import runs, sources
-    from gateway.mailroom.workflows import stored_mail
-    from gateway.refusals import Refusal
-    from gateway.store.workflow_tables import workflow_extractions
+async def _work_behind(gateway: Gateway, request_id: str) -> dict[str, Any]:
 
     with gateway.store.reading() as tx:
         run, request = runs.of_request(tx, request_id), lifecycle.find(tx, request_id)
         kept = tx.row(workflow_extractions, run_id=run.id)
         answer = tx.keyring.unseal(kept.sealed).decode() if kept else None
-    opened, mail = await stored_mail(gateway, run.id), None
+    opened = await stored_mail(gateway, run.id)
+    mail: dict[str, object] | None = None
     if opened and isinstance(opened.content, Refusal):
         mail = {"withheld": opened.content.detail}
     elif opened:
@@ -74,9 +72,8 @@ async def _work_behind(gateway: "Gateway", request_id: str) -> dict[str, Any]:
 @workflows.command()
 def retry(request_id: RequestId, config: ConfigPath = None) -> None:
     """Work through the mail of a request in the manual queue again. The new request is always asked."""
-    from gateway.mailroom.workflows import try_again
 
-    request = common.with_gateway(config, lambda gateway: try_again(gateway, request_id, common.actor()))
+    request = connecting.with_gateway(config, lambda gateway: try_again(gateway, request_id, common.actor()))
     if request.state == "manual":
         common.fail(f"{request.id} takes its place, and is in the manual queue too: {request.detail}")
     common.say(f"{request.id} takes its place, and is {request.state}")

@@ -6,6 +6,7 @@ from pydantic import Field, model_validator
 
 from gateway.config.values import Amount, Closed, Count, Domain, Duration, Line, Name, Secret, Share, WebUrl
 
+TargetName = Literal["mail", "webhook", "caller"]
 Risk = Literal["low", "medium", "high"]
 ScalarType = Literal["string", "integer", "decimal", "boolean", "enum", "date", "email"]
 Choice = str | int | bool
@@ -96,7 +97,9 @@ class StateSource(Closed):
 
 
 class Action(Closed):
-    target: Literal["mail", "webhook", "caller"]
+    """Which of these keys fit which target is said by each kind in `gateway.targets`."""
+
+    target: TargetName
     tenant: Name = "default"
     owner: Name
     risk: Risk
@@ -123,25 +126,6 @@ class Action(Closed):
     ask: bool = True  # False makes a shadow trial silent.
     threshold: Share = 0.05
     review_within: Duration = 3 * 24 * 3600
-
-    @model_validator(mode="after")
-    def _keys_fit_the_target(self) -> Self:
-        webhook_only = {"url", "secret", "idempotent", "idempotent_for"}
-        foreign = {
-            "mail": webhook_only | {"resource", "fields", "state", "timeout"},
-            "caller": webhook_only,
-            "webhook": set(),
-        }[self.target] & self.model_fields_set
-        if self.auto:
-            mail_only = {"recipient_domains", "reply_only", "max_recipients"}
-            not_for_mail = {"min", "max", "one_of", "sum_per_hour", "sum_per_day", "state", "irreversible"}
-            unfit = not_for_mail if self.target == "mail" else mail_only
-            foreign |= {f"auto.{key}" for key in unfit & self.auto.model_fields_set}
-        if foreign:
-            raise ValueError(f"{', '.join(sorted(foreign))} does not apply to the target {self.target}")
-        if self.target == "webhook" and not (self.url and self.secret):
-            raise ValueError("a webhook needs url and secret")
-        return self
 
     @model_validator(mode="after")
     def _keys_that_go_together(self) -> Self:

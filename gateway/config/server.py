@@ -3,12 +3,17 @@
 import contextlib
 import ipaddress
 import re
-from typing import Annotated
+from typing import Annotated, Literal
 from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, Field, PlainValidator, ValidationInfo
 
 from gateway.config.values import Closed, Endpoint, HostPort, Secret, WebUrl, beside_config
+
+Role = Literal["web", "inbound", "sender"]
+"""A part of the server's work. One process can take all of them, or each can have its own."""
+
+ROLES: tuple[Role, ...] = ("web", "inbound", "sender")
 
 # Under one of these, a path that the proxy has stripped could not be told from one that it has kept.
 _OWN_PATHS = ("/a", "/p", "/v1", "/mcp", "/console", "/docs", "/healthz")

@@ -1,8 +1,10 @@
 """The kinds of value that signoff.toml holds."""
 
+import difflib
 import ipaddress
 import os
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from decimal import Decimal
 from pathlib import Path
@@ -33,6 +35,13 @@ def checked_address(text: str) -> str:
         raise ValueError("must be one plain address such as jane@example.com (international domains as xn--)")
     local, _, domain = text.rpartition("@")
     return f"{local}@{domain.lower()}"
+
+
+def suggestion(word: str, known: Iterable[str]) -> str:
+    names = sorted(known)
+    if close := difflib.get_close_matches(word.lower(), names, 1):
+        return f'did you mean "{close[0]}"?'
+    return f"known: {', '.join(names)}" if names else "none is defined"
 
 
 def domain_of(address: str) -> str:

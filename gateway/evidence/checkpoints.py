@@ -1,6 +1,6 @@
 """Checkpoints vouch for the audit chain up to one event, to someone without the secret and after it has changed."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 import sqlalchemy as sa
@@ -8,8 +8,8 @@ import sqlalchemy as sa
 from gateway.evidence import signing
 from gateway.evidence.signing import Unsound
 from gateway.store import audit
-from gateway.store.evidence_tables import checkpoints
 from gateway.store.store import Store
+from gateway.store.tables import checkpoints
 from gateway.store.transaction import Transaction
 
 Checkpoint = dict[str, Any]
@@ -35,7 +35,7 @@ def _latest(tx: Transaction) -> Checkpoint:
     return next(iter(_checked(tx, _ours(tx).order_by(checkpoints.c.seq.desc()).limit(1))), _START)
 
 
-def passing(events: Iterable[audit.Event], known: list[Checkpoint]) -> Iterator[audit.Event]:
+def passing(events: Iterable[audit.AuditEvent], known: list[Checkpoint]) -> Iterator[audit.AuditEvent]:
     """The events, as long as they lead through every one of these checkpoints."""
     hashes: dict[int, set[str]] = {}
     for checkpoint in known:
@@ -61,7 +61,7 @@ def _next(tx: Transaction, unsealed_too: bool) -> Checkpoint:
     """Reads only what came after the latest checkpoint."""
     last = _latest(tx)
     events = audit.linked(audit.rows(tx.connection, after=last["seq"]), last["seq"], last["hash"])
-    head = last
+    head: Mapping[str, Any] = last
     for event in events if unsealed_too else audit.sealed(events, tx.keyring):
         head = event
     if head is last and last.get("public_key") == signing.public_keys(tx.keyring)[0]:

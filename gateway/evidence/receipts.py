@@ -3,14 +3,15 @@
 import base64
 from typing import Any
 
-from gateway.approvals import grants, lifecycle, versions
+from gateway.authority import grants, lifecycle, versions
 from gateway.evidence import signing
 from gateway.keyring import digest
 from gateway.passkeys.approving import evidence_holds
 from gateway.refusals import Conflict
 from gateway.store import tables
-from gateway.store.records import NOT_STARTED, ApprovalRecord, Grant, Request, Version
+from gateway.store.records import ApprovalRecord, Grant, Request, Version
 from gateway.store.transaction import Transaction
+from gateway.store.vocabulary import NOT_STARTED
 from inbound.auth import dkim
 from inbound.mime import headers
 from inbound.mime.screening import Unreadable, screen

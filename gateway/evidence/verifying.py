@@ -76,7 +76,7 @@ def _is_export(file: Path) -> bool:
         return lines.read(7) == '{"seq":'
 
 
-def _events(file: Path) -> Iterator[audit.Event]:
+def _events(file: Path) -> Iterator[audit.AuditEvent]:
     with file.open(encoding="utf-8-sig") as lines:
         for line in filter(str.strip, lines):
             yield audit.imported(json.loads(line, object_pairs_hook=_without_repeats))

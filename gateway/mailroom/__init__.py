@@ -1,1 +1,1 @@
-"""What agents and workflows may see of the mailboxes."""
+"""Follows mailboxes, authenticates their mail, and cuts it down to what agents may see."""

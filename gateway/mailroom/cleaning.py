@@ -9,7 +9,8 @@ from email.utils import parsedate_to_datetime
 from pydantic import BaseModel
 
 from gateway.config.values import checked_address
-from inbound.mime import headers, parts, sensitive
+from gateway.policy import sensitive
+from inbound.mime import headers, parts
 from inbound.mime.screening import Screened
 
 MOST_CHARACTERS = 20_000

@@ -12,7 +12,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from urllib.parse import unquote, urlsplit
 
-from gateway.approvals import grants
+from gateway.authority import grants
 from gateway.config.server import Server
 from gateway.store.transaction import Transaction
 

@@ -8,7 +8,7 @@ from weakref import WeakKeyDictionary
 
 from pydantic import BaseModel, Field
 
-from gateway.approvals import borrowing
+from gateway.authority import leaks
 from gateway.core import Gateway
 from gateway.keyring import digest
 from gateway.mailroom import cleaning, opening, sources
@@ -177,7 +177,7 @@ async def _note(gateway: Gateway, agent: Requester, reader: Reader, readings: li
 
     def note(tx: Transaction, new: list[tuple[str, str]]) -> None:
         for sender, text in new:
-            borrowing.note_reading(tx, agent.id, sender or "an unknown sender", text)
+            leaks.note_reading(tx, agent.id, sender or "an unknown sender", text)
 
     if new := [reading for key, reading in keyed.items() if key not in noted]:
         await gateway.store.write(note, new)

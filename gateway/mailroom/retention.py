@@ -2,13 +2,13 @@
 
 import sqlalchemy as sa
 
-from gateway.approvals import borrowing
-from gateway.approvals.lifecycle import SYSTEM
+from gateway.authority import leaks
+from gateway.authority.lifecycle import SYSTEM
 from gateway.config.workflows import Workflow
 from gateway.core import Gateway
 from gateway.store import tables
+from gateway.store.tables import workflow_extractions, workflow_mail
 from gateway.store.transaction import Transaction
-from gateway.store.workflow_tables import workflow_extractions, workflow_mail
 
 _BATCH = 100  # Rows in one transaction; a mail may be 25 MB, and there is one writer.
 _PERIODS = {"keep_raw": workflow_mail, "keep_extracted": workflow_extractions}
@@ -17,7 +17,7 @@ _PERIODS = {"keep_raw": workflow_mail, "keep_extracted": workflow_extractions}
 async def enforce(gateway: Gateway) -> None:
     while await gateway.store.write(_erase_some):
         pass
-    await gateway.store.write(borrowing.forget_old)
+    await gateway.store.write(leaks.forget_old)
 
 
 def _erase_some(tx: Transaction) -> int:

@@ -1,14 +1,14 @@
 """The mail that a proposal answers, as the gateway itself reads it."""
 
 from gateway.config.root import Config
+from gateway.content import ShownSource, Source
 from gateway.core import Gateway
 from gateway.mailroom import cleaning, opening
+from gateway.mailroom.authentication import authenticate
 from gateway.mailroom.cleaning import Cleaned
 from gateway.mailroom.opening import Opened
-from gateway.policy.case import Requester, Source
-from gateway.policy.payloads import FieldProblem
-from gateway.refusals import Invalid, Unavailable
-from gateway.replies.authentication import authenticate
+from gateway.policy.case import Requester
+from gateway.refusals import FieldProblem, Invalid, Unavailable
 from inbound.auth.dkim import TemporaryFailure
 from inbound.mime import headers
 from inbound.sources.interface import Entry, MailboxUnavailable
@@ -18,7 +18,7 @@ MOST_REFERENCES = 20
 
 async def read_source(
     gateway: Gateway, requester: Requester, mailbox: str, message_id: str
-) -> tuple[Source, dict[str, str]]:
+) -> tuple[Source, ShownSource]:
     """The facts for policy, and what the approver is shown: name, subject, date and text."""
     reader = opening.reader_for(gateway, requester, mailbox)
     try:
@@ -74,6 +74,6 @@ def source_of(mailbox: str, entry: Entry, opened: Opened, verified: bool) -> Sou
     )
 
 
-def shown_of(cleaned: Cleaned) -> dict[str, str]:
+def shown_of(cleaned: Cleaned) -> ShownSource:
     text = cleaned.text + ("\n[…]" if cleaned.truncated else "")
     return {"name": cleaned.name, "subject": cleaned.subject, "date": cleaned.date, "text": text}

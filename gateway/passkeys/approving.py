@@ -1,14 +1,12 @@
 """A passkey's approval: a signature over the version's hash, which anyone can check again from the record alone."""
 
-from typing import Any
-
-from gateway.approvals.decisions import Answer
+from gateway.authority.answers import Answer
 from gateway.config.root import Config
 from gateway.keyring import Keyring, digest
 from gateway.passkeys import ceremonies
 from gateway.passkeys.ceremonies import Assertion, NotVerified
-from gateway.passkeys.credentials import Passkey
-from gateway.store.records import Grant
+from gateway.store.records import Grant, Passkey, ProofFacts
+from gateway.store.vocabulary import Proof, Word
 
 
 def challenge(version_hash: str, grant_id: str, nonce: str) -> bytes:
@@ -34,10 +32,10 @@ def verified(
         raise NotVerified
     assertion = ceremonies.asserted(config, challenge(grant.hash, grant.id, nonce), passkey, response)
     facts = ceremonies.terms(config, passkey) | {"nonce": nonce}
-    return assertion, Answer("approve", "passkey", facts=facts, evidence=response.encode())
+    return assertion, Answer(Word.APPROVE, Proof.PASSKEY, facts=facts, evidence=response.encode())
 
 
-def evidence_holds(version_hash: str, grant_id: str, facts: dict[str, Any], evidence: bytes) -> bool:
+def evidence_holds(version_hash: str, grant_id: str, facts: ProofFacts, evidence: bytes) -> bool:
     """Checks an approval record's assertion with no database, secret or network."""
     try:
         expected = challenge(version_hash, grant_id, str(facts.get("nonce")))

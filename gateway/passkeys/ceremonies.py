@@ -2,7 +2,6 @@
 
 import hashlib
 from dataclasses import dataclass
-from typing import Any
 
 import webauthn
 from webauthn.helpers import (
@@ -19,10 +18,10 @@ from webauthn.helpers.structs import (
     UserVerificationRequirement,
 )
 
+from gateway.authority.credentials import Candidate, origin, relying_party
 from gateway.config.root import Config
 from gateway.keyring import Keyring
-from gateway.passkeys.credentials import Candidate, Passkey, origin, relying_party
-from gateway.store.records import Grant
+from gateway.store.records import Grant, Passkey, ProofFacts
 
 MOST_RESPONSE_CHARACTERS = 32_000
 _MOST_ID_BYTES = 1023  # WebAuthn 3, section 7.1.
@@ -100,7 +99,7 @@ def asserted(config: Config, challenge: bytes, passkey: Passkey, response: str) 
     return Assertion(passkey, sign_count_of(response, challenge, terms(config, passkey), passkey.sign_count), response)
 
 
-def terms(config: Config, passkey: Passkey) -> dict[str, str]:
+def terms(config: Config, passkey: Passkey) -> ProofFacts:
     """All that a later check of an assertion needs, beside its challenge."""
     return {
         "passkey": passkey.id,
@@ -110,7 +109,7 @@ def terms(config: Config, passkey: Passkey) -> dict[str, str]:
     }
 
 
-def sign_count_of(response: str, challenge: bytes, terms: dict[str, Any], earlier_count: int = 0) -> int:
+def sign_count_of(response: str, challenge: bytes, terms: ProofFacts, earlier_count: int = 0) -> int:
     """Raises NotVerified unless the response is that passkey's signature over the challenge."""
     try:
         return webauthn.verify_authentication_response(

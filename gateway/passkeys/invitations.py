@@ -9,16 +9,16 @@ import ipaddress
 import re
 import unicodedata
 
-from gateway.approvals import eligibility, grants, notify
+from gateway.authority import credentials, eligibility, grants
+from gateway.authority.credentials import Candidate
 from gateway.config.root import Config
 from gateway.keyring import Keyring
-from gateway.passkeys import credentials
-from gateway.passkeys.credentials import Candidate, Passkey
-from gateway.store.passkey_tables import passkey_invitations
-from gateway.store.records import Grant
+from gateway.notices import notify
+from gateway.store.records import Grant, Passkey
+from gateway.store.tables import passkey_invitations
 from gateway.store.transaction import Transaction
+from gateway.store.vocabulary import NoticeKind, Purpose, Topic
 
-PURPOSE = "passkey"
 _WITHOUT_LOOKALIKES = str.maketrans("IO", "89")  # Base 32 has neither digit.
 _NOT_TYPED = re.compile(r"[\W_ー]")  # An input method may turn a hyphen into the long vowel mark.
 
@@ -39,17 +39,17 @@ def obstacle(config: Config) -> str | None:
 def invite(tx: Transaction, person: str, actor: str, lasts: float) -> Grant:
     """Replaces the person's earlier invitation."""
     withdraw(tx, person, actor)
-    grant = grants.issue(tx, PURPOSE, person, person, None, "", tx.now + lasts)
+    grant = grants.issue_invitation(tx, Purpose.PASSKEY, person, tx.now + lasts)
     tx.insert(passkey_invitations, person=person, grant_id=grant.id)
     credentials.audit(tx, "passkey.invited", actor, person, grant=grant.id)
-    notify.queue(tx, "ask", "passkey-invitation", person, None, grant, until=grant.expires_at)
+    notify.queue(tx, NoticeKind.ASK, Topic.PASSKEY_INVITATION, person, None, grant, until=grant.expires_at)
     return grant
 
 
 def withdraw(tx: Transaction, person: str, actor: str) -> bool:
     invitation = tx.row(passkey_invitations, person=person)
     if invitation:
-        tx.change(tx.get(Grant, id=invitation.grant_id), state="void")
+        grants.close_invitation(tx, invitation.grant_id, used=False)
         tx.delete(passkey_invitations, person=person)
         credentials.audit(tx, "passkey.invitation-withdrawn", actor, person, grant=invitation.grant_id)
     return invitation is not None
@@ -62,7 +62,7 @@ def still_open(tx: Transaction) -> list[tuple[Grant, str | None]]:
 
 
 def is_open(tx: Transaction, grant: Grant) -> bool:
-    live = grant.purpose == PURPOSE and grant.is_live_at(tx.now)
+    live = grant.purpose == Purpose.PASSKEY and grant.is_live_at(tx.now)
     latest = tx.row(passkey_invitations, person=grant.person, grant_id=grant.id)
     return live and latest is not None and eligibility.is_holder(tx.config, grant)
 
@@ -95,16 +95,16 @@ def confirm(tx: Transaction, grant_id: str, own_words: str, in_reply_to: str | N
             return True
         cause = "mismatch"
     _audit(tx, "passkey.refused", grant, cause=cause)
-    notify.answer_back(tx, "clarify", "passkey", None, grant, cause=cause, in_reply_to=in_reply_to)
+    notify.answer_back(tx, NoticeKind.CLARIFY, Topic.PASSKEY, None, grant, cause=cause, in_reply_to=in_reply_to)
     return False
 
 
 def _enrol(tx: Transaction, grant: Grant, candidate: Candidate, in_reply_to: str | None) -> None:
     credentials.add(tx, grant.person, grant.address, candidate)
-    tx.change(grant, state="spent")
+    grants.close_invitation(tx, grant.id, used=True)
     tx.delete(passkey_invitations, person=grant.person)
     _audit(tx, "passkey.added", grant, passkey=candidate.id)
-    notify.queue(tx, "receipt", "passkey-added", grant.person, None, grant, in_reply_to=in_reply_to)
+    notify.queue(tx, NoticeKind.RECEIPT, Topic.PASSKEY_ADDED, grant.person, None, grant, in_reply_to=in_reply_to)
 
 
 def _confirmations(keyring: Keyring, grant: Grant, candidate: Candidate) -> list[str]:

@@ -5,11 +5,12 @@ from dataclasses import dataclass
 
 import sqlalchemy as sa
 
+from gateway.authority import credentials
 from gateway.keyring import digest
-from gateway.passkeys import ceremonies, credentials
+from gateway.passkeys import ceremonies
 from gateway.passkeys.ceremonies import Assertion, NotVerified
-from gateway.store.passkey_tables import spent_challenges
 from gateway.store.store import Store
+from gateway.store.tables import spent_challenges
 from gateway.store.transaction import Transaction
 
 CHALLENGE_SECONDS = 600

@@ -1,11 +1,12 @@
 """All that policy may look at, gathered before it runs."""
 
 from dataclasses import dataclass, field
-from typing import Any
 
 from gateway.config.actions import Action
 from gateway.config.root import Config
-from gateway.policy.payloads import Payload
+from gateway.content import Content, Payload, ResourceState, Source
+from gateway.targets.interface import TargetKind
+from gateway.targets.known import TARGET_KINDS
 
 
 @dataclass(frozen=True)
@@ -14,7 +15,7 @@ class Requester:
     tenant: str
     roles: list[str]
     mailboxes: list[str]
-    makers: list[str] = field(default_factory=list)
+    makers: list[str] = field(default_factory=list)  # The people who stand behind its proposals.
     per_minute: int | None = None
     max_open: int | None = None
 
@@ -27,29 +28,22 @@ def requester_of(config: Config, requester_id: str, action: Action | None = None
     kind, _, name = requester_id.partition(":")
     if kind == "agent" and (agent := config.agents.get(name)):
         makers = [agent.operator] if agent.operator else []
-        rates = (agent.per_minute, agent.max_open)
-        return Requester(requester_id, agent.tenant, agent.roles, agent.mailboxes, makers, *rates)
+        return Requester(
+            requester_id,
+            tenant=agent.tenant,
+            roles=agent.roles,
+            mailboxes=agent.mailboxes,
+            makers=makers,
+            per_minute=agent.per_minute,
+            max_open=agent.max_open,
+        )
     workflow = config.workflows.get(name) if kind == "workflow" else None
     if workflow and (own := config.actions.get(workflow.action)):
-        return Requester(requester_id, own.tenant, own.requesters, [workflow.mailbox])
+        return Requester(requester_id, tenant=own.tenant, roles=own.requesters, mailboxes=[workflow.mailbox])
     if kind == "operator" and action:
-        return Requester(requester_id, action.tenant, action.requesters, [], [name] if name in config.people else [])
-    return Requester(requester_id, "", [], [])
-
-
-@dataclass(frozen=True)
-class Source:
-    """The mail that a request answers, as the gateway itself read it."""
-
-    mailbox: str
-    message_id: str  # The reading interface's id.
-    digest: str  # Of the raw mail.
-    sender: str
-    verified: bool
-    participants: list[str]  # From, To and Cc, in lower case.
-    internet_id: str | None
-    references: list[str]
-    received_at: int = 0  # By the mailbox's clock; 0 if it does not say.
+        makers = [name] if name in config.people else []
+        return Requester(requester_id, tenant=action.tenant, roles=action.requesters, mailboxes=[], makers=makers)
+    return Requester(requester_id, tenant="", roles=[], mailboxes=[])
 
 
 @dataclass(frozen=True)
@@ -86,7 +80,40 @@ class Case:
     payload: Payload
     now: float
     source: Source | None = None
-    before: dict[str, Any] | None = None  # The resource's state.
+    before: ResourceState | None = None
     history: History = field(default_factory=History)
     fault: str | None = None  # Why something that policy needs could not be had.
     scan: Scan | None = None  # Made beforehand. Without it, the rules read the text themselves.
+
+    @property
+    def kind(self) -> TargetKind:
+        return TARGET_KINDS[self.action.target]
+
+    @property
+    def texts(self) -> list[str]:
+        return self.kind.texts(self.action, self.payload)
+
+    @property
+    def addresses(self) -> list[str]:
+        return self.kind.addresses(self.action, self.payload)
+
+    @property
+    def recipients(self) -> list[str]:
+        return self.kind.recipients(self.payload)
+
+    @property
+    def destination(self) -> str:
+        return self.kind.destination(self.config, self.action, self.payload, self.requester.id)
+
+    def content(self, action_name: str) -> Content:
+        """What a version made of this case would hold."""
+        return Content(
+            tenant=self.action.tenant,
+            action=action_name,
+            target=self.action.target,
+            destination=self.destination,
+            resource=self.payload.get(self.action.resource or ""),
+            source=self.source.stored() if self.source else None,
+            before=self.before,
+            payload=self.payload,
+        )

@@ -1,34 +1,18 @@
 """Signs that a request deserves a closer look. Each gives the fact to show the approver, or nothing."""
 
-from gateway.config.actions import Action
 from gateway.config.values import domain_of
+from gateway.policy import sensitive
 from gateway.policy.case import Case
 from gateway.policy.lookalikes import resembles
-from gateway.policy.payloads import Payload, recipients, values_of
-from inbound.mime import sensitive
 
 BURST_FACTOR = 10  # Two hours' proposals against the mean of one.
 BURST_FLOOR = 20
 
 
-def texts(action: Action, payload: Payload) -> list[str]:
-    if action.target == "mail":
-        return [payload["subject"], payload["body"]]
-    return [
-        text for name, spec in action.fields.items() if spec.scalar == "string" for text in values_of(payload, name)
-    ]
-
-
-def addresses(action: Action, payload: Payload) -> list[str]:
-    if action.target == "mail":
-        return recipients(payload)
-    return [text for name, spec in action.fields.items() if spec.scalar == "email" for text in values_of(payload, name)]
-
-
 def sensitive_content(case: Case) -> str:
     if case.scan:
         return case.scan.sensitive
-    kinds = {found.kind for text in texts(case.action, case.payload) for found in sensitive.find(text)}
+    kinds = {found.kind for text in case.texts for found in sensitive.find(text)}
     return ", ".join(sorted(kinds))
 
 
@@ -43,7 +27,7 @@ def look_alike(case: Case) -> str | None:
     for action in config.actions.values():
         known.update(action.auto.recipient_domains or [] if action.auto and action.tenant == tenant else [])
     senders = {domain_of(case.source.sender)} if case.source else set()
-    used = set(map(domain_of, addresses(case.action, case.payload)))
+    used = set(map(domain_of, case.addresses))
     pairs = [(domain, real) for domain in (used | senders) - known for real in known]
     pairs += [(domain, real) for domain in used - known - senders for real in senders - known]
     return ", ".join(sorted(f"{domain} ≈ {real}" for domain, real in pairs if resembles(domain, real)))

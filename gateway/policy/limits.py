@@ -5,8 +5,8 @@ from fractions import Fraction
 
 from gateway.config.actions import Action, Auto
 from gateway.config.values import domain_of
+from gateway.content import Payload, values_of
 from gateway.policy.case import Case, Use
-from gateway.policy.payloads import Payload, recipients, values_of
 
 HOUR, DAY = 3600, 86400
 _NO_LIMITS = Auto()
@@ -14,10 +14,6 @@ _NO_LIMITS = Auto()
 
 def _auto(case: Case) -> Auto:
     return case.action.auto or _NO_LIMITS
-
-
-def _recipients(case: Case) -> list[str]:
-    return recipients(case.payload) if case.action.target == "mail" else []
 
 
 def window(action: Action) -> int:
@@ -34,8 +30,7 @@ def amounts(action: Action, payload: Payload) -> dict[str, str]:
 
 
 def no_limits(case: Case) -> str | None:
-    auto = case.action.auto
-    return "auto" if auto is None or (case.action.target == "mail" and not auto.names_recipients) else None
+    return "auto" if case.kind.lacks_limits(case.action) else None
 
 
 def high_risk(case: Case) -> str | None:
@@ -43,8 +38,7 @@ def high_risk(case: Case) -> str | None:
 
 
 def irreversible(case: Case) -> str | None:
-    allowed = case.action.target == "mail" or case.action.undo or _auto(case).irreversible
-    return None if allowed else "undo"
+    return "undo" if case.kind.is_irreversible(case.action) else None
 
 
 def once_asked(case: Case) -> str | None:
@@ -53,23 +47,23 @@ def once_asked(case: Case) -> str | None:
 
 def recipient_domains(case: Case) -> str | None:
     domains = _auto(case).recipient_domains
-    return ", ".join(to for to in _recipients(case) if domains is not None and domain_of(to) not in domains)
+    return ", ".join(to for to in case.recipients if domains is not None and domain_of(to) not in domains)
 
 
 def max_recipients(case: Case) -> str | None:
-    most, count = _auto(case).max_recipients, len(_recipients(case))
+    most, count = _auto(case).max_recipients, len(case.recipients)
     return f"{count} > {most}" if most is not None and count > most else None
 
 
 def not_in_source(case: Case) -> str | None:
-    return ", ".join(to for to in _recipients(case) if case.source and to.lower() not in case.source.participants)
+    return ", ".join(to for to in case.recipients if case.source and to.lower() not in case.source.participants)
 
 
 def reply_only(case: Case) -> str | None:
     if not _auto(case).reply_only:
         return None
     sender = case.source.sender if case.source and case.source.verified else None
-    return ", ".join(to for to in _recipients(case) if to.lower() != sender)
+    return ", ".join(to for to in case.recipients if to.lower() != sender)
 
 
 def field_values(case: Case) -> str | None:

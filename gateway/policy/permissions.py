@@ -2,9 +2,8 @@
 
 from decimal import Decimal
 
+from gateway.content import values_of
 from gateway.policy.case import Case
-from gateway.policy.escalation import addresses
-from gateway.policy.payloads import values_of
 
 
 def requester_role(case: Case) -> str | None:
@@ -12,20 +11,19 @@ def requester_role(case: Case) -> str | None:
 
 
 def mailbox(case: Case) -> str | None:
-    named = [case.payload["mailbox"]] if case.action.target == "mail" else []
-    named += [case.source.mailbox] if case.source else []
-    return next((name for name in named if name not in case.requester.mailboxes), None)
+    named = [case.kind.mailbox(case.payload), case.source.mailbox if case.source else None]
+    return next((name for name in named if name is not None and name not in case.requester.mailboxes), None)
 
 
 def unsendable(case: Case) -> str | None:
-    sending = case.config.mailboxes.get(case.payload["mailbox"]) if case.action.target == "mail" else None
+    sending = case.config.mailboxes.get(case.kind.mailbox(case.payload) or "")
     return ", ".join(sending.send.cannot_send(case.payload)) if sending else None
 
 
 def approvals_address(case: Case) -> str | None:
     """A mailbox that could write to the gateway could answer for a person who shares its domain or address."""
     local, _, domain = case.config.approvals.address.partition("@")
-    for address in addresses(case.action, case.payload):
+    for address in case.addresses:
         other_local, _, other_domain = address.lower().partition("@")
         if other_domain == domain and _inbox(other_local) == _inbox(local):
             return address

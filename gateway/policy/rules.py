@@ -4,24 +4,17 @@ import logging
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
-from enum import StrEnum
 from typing import NamedTuple
 
-from gateway.config.actions import Action
+from gateway.config.actions import Action, Risk
+from gateway.content import Effect, Reason
 from gateway.policy import escalation, limits, permissions
 from gateway.policy.case import Case
 
 log = logging.getLogger(__name__)
 
 BUDGET_SECONDS = 2.0
-_RISKS = ["low", "medium", "high"]
-
-
-class Effect(StrEnum):
-    DENY = "deny"
-    MANUAL = "manual"
-    ASK = "ask"
-    RUN = "run"
+_RISKS: list[Risk] = ["low", "medium", "high"]
 
 
 class Rule(NamedTuple):
@@ -70,8 +63,6 @@ _SENTENCES = {rule.name: rule.sentence for rule in RULES} | {
     "policy-timeout": "policy ran out of time at the rule {}",
 }
 
-Reason = dict[str, str]  # {"rule", "detail"}
-
 
 def sentence(reason: Reason) -> str:
     return _SENTENCES[reason["rule"]].format(reason["detail"])
@@ -81,7 +72,7 @@ def sentence(reason: Reason) -> str:
 class Verdict:
     effect: Effect
     reasons: list[Reason]
-    risk: str
+    risk: Risk
 
 
 def evaluate(case: Case, stopwatch: Callable[[], float] = time.monotonic) -> Verdict:
@@ -108,10 +99,10 @@ def escalations(reasons: list[Reason]) -> list[Reason]:
     return [reason for reason in reasons if any(reason["rule"] == rule.name for rule in ESCALATIONS)]
 
 
-def raised_risk(action: Action, reasons: list[Reason]) -> str:
+def raised_risk(action: Action, reasons: list[Reason]) -> Risk:
     found = {reason["rule"] for reason in reasons}
     return highest_risk(action.risk, *(tier for rule, tier in action.escalate.items() if rule in found))
 
 
-def highest_risk(*risks: str) -> str:
+def highest_risk(*risks: Risk) -> Risk:
     return max(risks, key=_RISKS.index)

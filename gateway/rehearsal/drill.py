@@ -15,6 +15,7 @@ from gateway.policy.case import Requester, requester_of
 from gateway.refusals import Refusal
 from gateway.rehearsal.plays import PLAYS
 from gateway.rehearsal.stage import ACTOR, Failed, Stage
+from gateway.targets.known import TARGET_KINDS
 from shadow.modes import Mode
 
 
@@ -41,7 +42,10 @@ def _requesters(config: Config, name: str) -> Iterator[tuple[Requester, str]]:
     ids += [ACTOR] if any(other.undo == name for other in config.actions.values()) else []
     for requester in (requester_of(config, each, action) for each in ids):
         if requester.may_request(action):
-            yield from ((requester, mailbox) for mailbox in (requester.mailboxes if action.target == "mail" else [""]))
+            yield from (
+                (requester, mailbox)
+                for mailbox in (requester.mailboxes if TARGET_KINDS[action.target].sends_mail else [""])
+            )
 
 
 async def _cast(stage: Stage) -> str | None:

@@ -6,13 +6,14 @@ from datetime import date, timedelta
 from decimal import ROUND_CEILING, Decimal
 
 from gateway.config.actions import Action, Auto, FieldSpec
-from gateway.policy.payloads import Payload
+from gateway.content import Payload
+from gateway.targets.known import TARGET_KINDS
 
 
 def payload(action: Action, mailbox: str, serial: int) -> Payload:
     """Another serial gives another payload, as far as the fields have room for one."""
     auto = action.auto or Auto()
-    if action.target == "mail":
+    if TARGET_KINDS[action.target].sends_mail:
         domain = (auto.recipient_domains or ["drill.example"])[0]
         text = {"subject": f"Drill {serial}", "body": f"This is message {serial} of a drill.\n"}
         return {"mailbox": mailbox, "to": [f"someone@{domain}"]} | text

@@ -9,26 +9,31 @@ from typing import Any
 
 import httpx
 
-from gateway.approvals import decisions, grants, intake, lifecycle
-from gateway.approvals.views import RequestView
+from gateway.authority import answers, decisions, grants, lifecycle, modes
 from gateway.config.directory import Agent, Person
 from gateway.config.mailboxes import Read
 from gateway.config.root import Config
 from gateway.config.server import Server
 from gateway.config.values import Endpoint
+from gateway.content import Payload
 from gateway.core import Gateway
-from gateway.execution import caller
+from gateway.intake import callers, proposing
+from gateway.intake.views import RequestView
 from gateway.policy.case import Requester, requester_of
-from gateway.policy.payloads import Payload
 from gateway.refusals import Conflict
 from gateway.rehearsal import specimens
 from gateway.rehearsal.phone import Mail, Provider
 from gateway.rehearsal.recorder import Recorder
 from gateway.rehearsal.stepping import work_off
 from gateway.replies import handler
-from gateway.rollout import modes
-from gateway.store.records import NOT_STARTED, ApprovalRecord, Request
-from gateway.store.store import Store
+from gateway.store.records import ApprovalRecord, Request
+from gateway.store.vocabulary import (
+    NOT_STARTED,
+    Proof,
+    Word,
+)
+from gateway.targets.known import TARGET_KINDS
+from gateway.wiring import new_store
 from shadow.modes import Mode
 
 ACTOR = "operator:drill"
@@ -88,7 +93,7 @@ class Stage:
         self.now = time.time() + 3600
         self.state_times_out = False
         self.config = scratch_config(config, folder)
-        self.store = Store(self.config, lambda: self.now)
+        self.store = new_store(self.config, lambda: self.now)
         self.gateway, self.provider, self.world = Gateway(self.store), Provider(), Recorder()
         http = httpx.AsyncClient(transport=httpx.MockTransport(self._resource_state))
         vars(self.gateway).update(targets=self.world, resolver=self.provider, http=http)
@@ -120,7 +125,7 @@ class Stage:
         await self.clear()
         self.now += 0.01
         given, key = self.payload() if payload is None else payload, secrets.token_hex(8)
-        request, _ = await intake.propose(self.gateway, self.requester, self.action, given, None, reason, key)
+        request, _ = await proposing.propose(self.gateway, self.requester, self.action, given, None, reason, key)
         return self.track(request)
 
     def track(self, request: RequestView) -> RequestView:
@@ -162,17 +167,17 @@ class Stage:
             if (await self.stored(request)).state != "pending":
                 return
             if version.page_only and (grant := await self.store.read(grants.by_code, ask.code)):
-                await self.store.write(decisions.decide, grant.id, decisions.Answer("approve", "link"))
+                await self.store.write(decisions.decide, grant.id, answers.Answer(Word.APPROVE, Proof.LINK))
             else:
                 await self.deliver(self.approval(ask))
 
     async def claim(self, request: RequestView) -> None:
         """What an agent does about a `caller` action."""
-        if self.config.actions[request.action].target == "caller":
+        if TARGET_KINDS[self.config.actions[request.action].target].is_run_by_requester:
             with contextlib.suppress(Conflict):
-                claimed = await caller.claim(self.gateway, self.requester, request.id)
+                claimed = await callers.claim(self.gateway, self.requester, request.id)
                 self._claimed.append((request.id, claimed.payload))
-                await caller.report(self.gateway, self.requester, request.id, True, None, {})
+                await callers.report(self.gateway, self.requester, request.id, True, None, {})
 
     async def runs(self, request: RequestView) -> list[Payload]:
         """What has left for it, once all that is due has been done."""

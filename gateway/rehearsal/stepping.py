@@ -2,10 +2,10 @@
 
 import sqlalchemy as sa
 
-from gateway.approvals import timers
 from gateway.core import Gateway
-from gateway.execution.courier import Courier
-from gateway.execution.sender import Sender
+from gateway.delivery import timers
+from gateway.delivery.courier import Courier
+from gateway.delivery.sender import Sender
 from gateway.store import tables
 from gateway.store.transaction import Transaction
 

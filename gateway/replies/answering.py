@@ -1,15 +1,26 @@
 """What an authenticated reply does, all in one transaction."""
 
 from dataclasses import dataclass, replace
-from typing import Any
 
-from gateway.approvals import asking, decisions, lifecycle, notify
-from gateway.approvals.decisions import Answer, Outcome, TakenBack
+from gateway.authority import decisions, grants, lifecycle
+from gateway.authority.answers import TakenBack
+from gateway.notices import notify, reach
+from gateway.notices.listening import AnswerByReply
 from gateway.passkeys import invitations
 from gateway.replies import clarifying, edits, redelivery, standing_text
 from gateway.replies.steps import Arrival
-from gateway.store.records import NOT_STARTED, Grant, Version
+from gateway.store.records import Grant, NoticeFacts, ProofFacts, Version
 from gateway.store.transaction import Transaction
+from gateway.store.vocabulary import (
+    NOT_STARTED,
+    LinkEnd,
+    NoticeKind,
+    Outcome,
+    Proof,
+    Purpose,
+    Topic,
+    Word,
+)
 from inbound.mime import headers
 from inbound.replies.kinds import Kind
 from inbound.replies.reading import Reading
@@ -22,7 +33,7 @@ class Reply:
     grant: Grant  # As it was before the transaction.
     reading: Reading
     identity: redelivery.Identity
-    facts: dict[str, Any]
+    facts: ProofFacts
     evidence: bytes
     message_id: str | None
     copies_others: bool
@@ -48,26 +59,26 @@ def apply(tx: Transaction, reply: Reply) -> None:
         return
     # First, so that no mail that this reply causes offers the link again.
     link_ended = reply.copies_others and _end_link(tx, tx.get(Grant, id=reply.grant.id))
-    if reply.grant.purpose == invitations.PURPOSE:
+    if reply.grant.purpose == Purpose.PASSKEY:
         invitations.confirm(tx, reply.grant.id, reply.reading.agreed_text, reply.message_id)
     else:
         _take(tx, reply)
     if link_ended and reply.grant.request_id:
         grant, request = tx.get(Grant, id=reply.grant.id), lifecycle.load(tx, reply.grant.request_id)
-        if decisions.standing(tx, grant, request) is None:
-            told: dict[str, Any] = {"cause": "copied", "in_reply_to": reply.message_id}
-            notify.queue(tx, "receipt", "link-ended", grant.person, request, grant, **told)
-            asking.link_ended(tx, grant)
+        if decisions.why_closed(tx, grant, request) is None:
+            told = NoticeFacts(cause=LinkEnd.COPIED, in_reply_to=reply.message_id)
+            notify.queue(tx, NoticeKind.RECEIPT, Topic.LINK_ENDED, grant.person, request, grant, **told)
+            reach.link_ended(tx, grant)
 
 
 def _end_link(tx: Transaction, grant: Grant) -> bool:
     """The reply has quoted the link and its check number to other people. Even a spent link could still reject."""
     if grant.link_ended:
         return False
-    tx.change(grant, link_ended="copied")
+    grants.end_link(tx, grant, LinkEnd.COPIED)
     request = lifecycle.find(tx, grant.request_id) if grant.request_id else None
     tenant = tx.config.people[grant.person].tenant
-    tx.audit("link.ended", f"person:{grant.person}", request, tenant=tenant, grant=grant.id, cause="copied")
+    tx.audit("link.ended", grant.actor, request, tenant=tenant, grant=grant.id, cause=LinkEnd.COPIED)
     return True
 
 
@@ -79,7 +90,7 @@ def _take(tx: Transaction, reply: Reply) -> None:
     # Whoever has approved and writes again may mean "stop", in words that no list could hold.
     taken_back = None
     if not reading.is_mere_courtesy:
-        taken_back = decisions.take_back(tx, reply.grant.id, _answer(reply, "withdraw"))
+        taken_back = decisions.take_back(tx, reply.grant.id, _answer(reply, Word.WITHDRAW))
     if reading.answer == "edit" and _decide(tx, reply) == Outcome.EDITED:
         return
     if taken_back:
@@ -88,13 +99,13 @@ def _take(tx: Transaction, reply: Reply) -> None:
         _clarify(tx, reply)
 
 
-def _answer(reply: Reply, word: str) -> Answer:
-    return Answer(word, "reply", facts=reply.facts, evidence=reply.evidence, in_reply_to=reply.message_id)
+def _answer(reply: Reply, word: Word) -> AnswerByReply:
+    return AnswerByReply(word, Proof.REPLY, facts=reply.facts, evidence=reply.evidence, message_id=reply.message_id)
 
 
 def _decide(tx: Transaction, reply: Reply) -> Outcome:
     grant, reading = reply.grant, reply.reading
-    answer = _answer(reply, reading.answer or "")
+    answer = _answer(reply, Word(reading.answer or ""))
     if reading.answer == "reject":
         answer = replace(answer, reason=reading.detail[:_LONGEST_REASON] or None)
     elif reading.answer == "edit":
@@ -110,23 +121,30 @@ def _decide(tx: Transaction, reply: Reply) -> Outcome:
 def _tell_taken_back(tx: Transaction, reply: Reply, taken_back: TakenBack) -> None:
     grant, request = taken_back.grant, taken_back.request
     if taken_back.reopened:
-        notify.tell_approvers(tx, request, "reopened")
+        notify.tell_approvers(tx, request, Topic.REOPENED)
     if request.state in NOT_STARTED:
         told = clarifying.facts_of(reply.reading) | {"cause": None, "in_reply_to": reply.message_id}
-        notify.queue(tx, "clarify", "taken-back", grant.person, request, grant, **told)
+        notify.queue(tx, NoticeKind.CLARIFY, Topic.TAKEN_BACK, grant.person, request, grant, **told)
     else:
-        notify.queue(tx, "receipt", "started", grant.person, request, grant, in_reply_to=reply.message_id)
+        notify.queue(tx, NoticeKind.RECEIPT, Topic.STARTED, grant.person, request, grant, in_reply_to=reply.message_id)
 
 
 def _clarify(tx: Transaction, reply: Reply) -> None:
     reading, grant = reply.reading, tx.get(Grant, id=reply.grant.id)
     request = lifecycle.load(tx, grant.request_id or "")
-    topic = "unreadable" if reading.kind == Kind.UNREADABLE else "unclear"
-    tx.audit(f"answer.{topic}", f"person:{grant.person}", request, grant=grant.id, cause=reading.cause)
-    if outcome := decisions.standing(tx, grant, request):
+    topic = Topic.UNREADABLE if reading.kind == Kind.UNREADABLE else Topic.UNCLEAR
+    tx.audit(f"answer.{topic}", grant.actor, request, grant=grant.id, cause=reading.cause)
+    if outcome := decisions.why_closed(tx, grant, request):
         notify.answer_back(
-            tx, "receipt", outcome, request, grant, proof="reply", in_reply_to=reply.message_id, detail=None
+            tx,
+            NoticeKind.RECEIPT,
+            outcome,
+            request,
+            grant,
+            proof=Proof.REPLY,
+            in_reply_to=reply.message_id,
+            detail=None,
         )
     else:
-        told = clarifying.facts_of(reading)
-        notify.answer_back(tx, "clarify", topic, request, grant, in_reply_to=reply.message_id, **told)
+        told = clarifying.facts_of(reading) | {"in_reply_to": reply.message_id}
+        notify.answer_back(tx, NoticeKind.CLARIFY, topic, request, grant, **told)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import sqlalchemy as sa
 
-from gateway.approvals import eligibility, grants
+from gateway.authority import eligibility, grants
 from gateway.config.directory import Person
 from gateway.replies import clarifying, standing_text
 from gateway.store import tables

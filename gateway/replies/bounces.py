@@ -2,8 +2,9 @@
 
 import re
 
-from gateway.approvals import asking, grants
+from gateway.authority import grants
 from gateway.core import Gateway
+from gateway.notices import reach
 from gateway.store.records import Grant, Notice
 from gateway.store.transaction import Transaction
 from inbound.mime.screening import Screened
@@ -20,7 +21,7 @@ async def take(gateway: Gateway, mail: Screened) -> None:
         return
     if grant_id := await gateway.store.read(_unreached, bounce):
         cause = f"it came back with the status {bounce.status}" if bounce.status else "it came back"
-        await gateway.store.write(lambda tx: asking.undeliverable(tx, tx.get(Grant, id=grant_id), cause))
+        await gateway.store.write(lambda tx: reach.undeliverable(tx, tx.get(Grant, id=grant_id), cause))
 
 
 def _unreached(tx: Transaction, bounce: Bounce) -> str | None:

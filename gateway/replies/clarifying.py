@@ -1,14 +1,11 @@
 """Shows a reply that decided nothing back to its writer, and knows later what they were shown."""
 
-from collections.abc import Mapping
-from typing import Any
-
-from gateway.store.records import Grant, Notice
+from gateway.store.records import Grant, Notice, NoticeFacts
 from gateway.store.transaction import Transaction
 from inbound.replies.reading import Reading
 
 
-def facts_of(reading: Reading) -> dict[str, Any]:
+def facts_of(reading: Reading) -> NoticeFacts:
     """For the clarify."""
     # A typed "Approve" may equal a line of the writer's signature. Then only other words can get through.
     offers_anyway = bool(reading.left_over or reading.missing or reading.says_approve or reading.is_only_standing)
@@ -24,7 +21,7 @@ def facts_of(reading: Reading) -> dict[str, Any]:
     }
 
 
-def shown_by(facts: Mapping[str, Any]) -> tuple[str, ...] | None:
+def shown_by(facts: NoticeFacts) -> tuple[str, ...] | None:
     """None unless the notice offered "Approve anyway"."""
     return (*facts["left_over"], *facts["missing"]) if facts.get("offers_anyway") else None
 

@@ -4,7 +4,7 @@ import json
 from typing import Any
 
 from gateway.config.root import Config
-from gateway.policy.payloads import Payload
+from gateway.content import Payload
 from gateway.store.records import Version
 from inbound.replies.reading import Reading
 
@@ -13,9 +13,9 @@ _MOST_FIELDS = 100
 
 def changes_of(config: Config, version: Version, reading: Reading) -> Payload:
     """A mail's new body; for any other action, lines of `field: value`. Policy refuses what does not fit."""
-    if version.content["target"] == "mail":
-        return {"body": f"{reading.detail}\n"}
-    action = config.actions.get(version.content["action"])
+    if text_field := version.kind.text_field:
+        return {text_field: f"{reading.detail}\n"}
+    action = config.actions.get(version.action)
     fields = {name.lower(): name for name in (*(action.fields if action else ()), *version.payload)}
     changes: Payload = {}
     for number, line in enumerate(reading.detail.split("\n", _MOST_FIELDS)):

@@ -2,15 +2,21 @@
 
 from dataclasses import asdict, dataclass, field
 
-from gateway.approvals import grants, notify
+from gateway.authority import grants
 from gateway.core import Gateway
+from gateway.notices import notify
 from gateway.refusals import Conflict, NotFound
 from gateway.replies import remedies, standing_text, steps
 from gateway.replies.background import Holder
 from gateway.replies.steps import Arrival
-from gateway.store.enrolment_tables import enrolments
-from gateway.store.records import Grant, Notice
+from gateway.store.records import Grant, Notice, NoticeFacts
+from gateway.store.tables import enrolments
 from gateway.store.transaction import Transaction
+from gateway.store.vocabulary import (
+    NoticeKind,
+    Purpose,
+    Topic,
+)
 from inbound.mime import headers
 from inbound.mime.screening import Screened
 from inbound.replies.scrubbing import scrubbed
@@ -39,8 +45,8 @@ def start(tx: Transaction, person: str, actor: str) -> None:
     """An earlier test mail stays good, since the person may well answer that one."""
     if tx.config.approvals.read is None:
         raise Conflict("enrol", "no reply could arrive: approvals.read is not set")
-    grant = grants.issue(tx, "enrol", person, person, None, "", tx.now + LASTS_SECONDS)
-    notify.queue(tx, "ask", "enrol", person, None, grant)
+    grant = grants.issue_invitation(tx, Purpose.ENROL, person, tx.now + LASTS_SECONDS)
+    notify.queue(tx, NoticeKind.ASK, Topic.ENROL, person, None, grant)
     tx.put(enrolments, {"person": person}, grant_id=grant.id, finding=None)
     tx.audit("enrolment.started", actor, tenant=tx.config.people[person].tenant, person=person, grant=grant.id)
 
@@ -105,8 +111,8 @@ def _conclude(tx: Transaction, arrival: Arrival) -> None:
     if reading.may_stand:
         standing_text.remember(tx, grant.person, reading.may_stand)
     _note(tx, grant, Finding(True, proved, signature="\n\n".join(reading.left_over) or None))
-    tx.change(tx.get(Grant, id=grant.id), state="spent")
+    grants.close_invitation(tx, grant.id, used=True)
     tenant = arrival.known.person.tenant
     tx.audit("enrolment.passed", f"person:{grant.person}", tenant=tenant, by=arrival.authentication.facts["by"])
-    told = {"remembered": reading.left_over, "in_reply_to": arrival.message_id}
-    notify.queue(tx, "receipt", "enrolled", grant.person, None, grant, **told)
+    told = NoticeFacts(remembered=reading.left_over, in_reply_to=arrival.message_id)
+    notify.queue(tx, NoticeKind.RECEIPT, Topic.ENROLLED, grant.person, None, grant, **told)

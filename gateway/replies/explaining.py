@@ -2,21 +2,25 @@
 
 import time
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
+from gateway.authority import decisions, eligibility, lifecycle
+from gateway.config.root import Config
+from gateway.core import Gateway
+from gateway.mailroom.authentication import authenticate
+from gateway.providers.dns import Resolver
+from gateway.replies import background, steps
+from gateway.replies.steps import Arrival
+from gateway.store.records import Grant, Version
+from gateway.store.transaction import Transaction
+from gateway.store.vocabulary import Proof, Purpose
+from inbound.auth.dkim import TemporaryFailure
 from inbound.mime import headers
 from inbound.mime.screening import Screened, Unreadable, screen
 from inbound.replies import kinds, reading
 from inbound.replies.kinds import Kind
 from inbound.replies.reading import Context, Reading
 from inbound.replies.scrubbing import scrubbed
-
-if TYPE_CHECKING:
-    from gateway.config.root import Config
-    from gateway.core import Gateway
-    from gateway.replies.steps import Arrival
-    from gateway.store.records import Grant
-    from gateway.store.transaction import Transaction
 
 
 class Finding(NamedTuple):
@@ -31,7 +35,7 @@ class Explanation:
     findings: list[Finding] = field(default_factory=list)
 
 
-async def explain(raw: bytes, config: "Config | None", gateway: "Gateway | None", use_dns: bool) -> Explanation:
+async def explain(raw: bytes, config: Config | None, gateway: Gateway | None, use_dns: bool) -> Explanation:
     """`gateway` is None where there is no database to ask. The mail is read even if an earlier step would refuse it."""
     try:
         mail = screen(raw)
@@ -49,9 +53,7 @@ async def explain(raw: bytes, config: "Config | None", gateway: "Gateway | None"
     return Explanation(reading.read(mail, context), [each._replace(note=scrubbed(each.note)) for each in findings])
 
 
-async def _with_database(gateway: "Gateway", mail: Screened, use_dns: bool, findings: list[Finding]) -> Context | None:
-    from gateway.replies import background, steps
-    from inbound.auth.dkim import TemporaryFailure
+async def _with_database(gateway: Gateway, mail: Screened, use_dns: bool, findings: list[Finding]) -> Context | None:
 
     arrival = steps.Arrival(gateway, mail.raw)
     arrival.mail = mail
@@ -70,28 +72,28 @@ async def _with_database(gateway: "Gateway", mail: Screened, use_dns: bool, find
     return (await gateway.store.read(background.of, arrival.known)).context(_covers(arrival))
 
 
-def _covers(arrival: "Arrival") -> tuple[str, ...]:
+def _covers(arrival: Arrival) -> tuple[str, ...]:
     return arrival.authentication.covers if hasattr(arrival, "authentication") else ()
 
 
-def _standing(tx: "Transaction", grant: "Grant") -> Finding:
-    from gateway.approvals import decisions, eligibility, lifecycle
-    from gateway.store.records import Version
+def _standing(tx: Transaction, grant: Grant) -> Finding:
 
     if grant.request_id is None:
         return Finding("grant", "passed", f"it is {grant.person}'s {grant.purpose} invitation, which is {grant.state}")
     request = lifecycle.find(tx, grant.request_id)
     about = f"{grant.person}'s grant for version {grant.version} of {request.id}, which is {request.state_at(tx.now)}"
     version = tx.get(Version, request_id=request.id, number=grant.version)
-    barred = decisions.standing(tx, grant, request) or eligibility.bar(tx.config, version, grant.person, grant.seat)
-    if not barred and grant.purpose == "ask":
-        barred = eligibility.shortfall(tx.config, version, grant.person, "reply")
+    barred = decisions.why_closed(tx, grant, request) or eligibility.why_ineligible(
+        tx.config, version, grant.person, grant.seat
+    )
+    if not barred and grant.purpose == Purpose.ASK:
+        barred = eligibility.why_proof_falls_short(tx.config, version, grant.person, Proof.REPLY)
     if barred:
         return Finding("grant", "failed", f"a reply cannot approve now ({barred}): {about}")
     return Finding("grant", "passed", f"a reply can approve: {about}")
 
 
-async def _alone(config: "Config | None", mail: Screened, use_dns: bool, findings: list[Finding]) -> Context:
+async def _alone(config: Config | None, mail: Screened, use_dns: bool, findings: list[Finding]) -> Context:
     """With no grant to go by, the writer is whoever From names."""
     sender = headers.sole_sender(mail)
     person = next((each for each in config.people.values() if sender in each.addresses), None) if config else None
@@ -107,10 +109,6 @@ async def _alone(config: "Config | None", mail: Screened, use_dns: bool, finding
     if not use_dns:
         findings.append(Finding("authentication", "skipped", "--no-dns"))
         return Context(names, us)
-
-    from gateway.connections.dns import Resolver
-    from gateway.replies.authentication import authenticate
-    from inbound.auth.dkim import TemporaryFailure
 
     trust = config.approvals.read.trust if config and config.approvals.read else None
     lookup = Resolver(config.server.dns if config else []).text_records

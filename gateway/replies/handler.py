@@ -3,6 +3,7 @@
 from gateway.core import Gateway
 from gateway.replies import answering, bounces, enrolment, refusing, steps
 from gateway.replies.steps import Arrival, Step
+from gateway.store.vocabulary import Purpose
 from inbound.replies.kinds import Kind
 
 
@@ -15,10 +16,9 @@ async def handle(gateway: Gateway, raw: bytes, envelope_sender: str | None = Non
     for step in steps.STEPS:
         if reason := await step.check(arrival):
             return await _stop(arrival, step, reason)
-        if step is steps.CODE and arrival.known.grant.purpose == "enrol":
+        if step is steps.CODE and arrival.known.grant.purpose == Purpose.ENROL:
             return await enrolment.take_reply(gateway, arrival.known, arrival.mail, peer)
-    write = gateway.store.jot if arrival.is_small else gateway.store.write
-    await write(answering.apply, await arrival.work(lambda: answering.prepared(arrival)))
+    await gateway.store.write(answering.apply, await arrival.work(lambda: answering.prepared(arrival)))
     return True
 
 

@@ -6,10 +6,10 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from typing import NamedTuple, TypeVar
 
-from gateway.approvals import grants
+from gateway.authority import grants
 from gateway.core import Gateway
+from gateway.mailroom.authentication import Authentication, authenticate
 from gateway.replies import background
-from gateway.replies.authentication import Authentication, authenticate
 from gateway.replies.background import Holder
 from inbound.auth import dkim
 from inbound.mime import headers
@@ -41,10 +41,6 @@ class Arrival:
     reading: Reading = field(init=False)
 
     @property
-    def is_small(self) -> bool:
-        return len(self.raw) < _SMALL_BYTES
-
-    @property
     def message_id(self) -> str | None:
         """For the mail that answers this one to follow."""
         return next((each for each in headers.message_ids(self.mail, "message-id") if scrubbed(each) == each), None)
@@ -73,7 +69,7 @@ async def _code(arrival: Arrival) -> str | None:
     codes = grants.codes_in(headers.subject(arrival.mail))
     if len(codes) != 1:
         return "the subject has more than one code" if codes else "the subject has no code"
-    if (known := await arrival.gateway.store.glance(background.holder_of, codes.pop())) is None:
+    if (known := await arrival.gateway.store.read(background.holder_of, codes.pop())) is None:
         return "the code in the subject was not issued here, or its holder has left the directory"
     arrival.known = known
     return None
@@ -116,7 +112,7 @@ async def _authentication(arrival: Arrival) -> str | None:
 
 
 async def _reading(arrival: Arrival) -> str | None:
-    known = await arrival.gateway.store.glance(background.of, arrival.known)
+    known = await arrival.gateway.store.read(background.of, arrival.known)
 
     def read() -> Reading:
         return reading.read(arrival.mail, known.context(arrival.authentication.covers))

@@ -1,1 +1,1 @@
-"""Modes, pauses, and the evidence that moves an action between modes."""
+"""The gate that an action passes to gain autonomy, and the reports that show how it is doing."""

@@ -3,10 +3,12 @@
 from dataclasses import dataclass
 from typing import Any
 
+from gateway.authority import modes
 from gateway.config.root import Config
 from gateway.keyring import digest
-from gateway.rollout import evidence, findings, modes
-from gateway.store import rollout_tables, tables
+from gateway.measures import samples
+from gateway.reconciler import findings
+from gateway.store import tables
 from gateway.store.transaction import Transaction
 from shadow import gate
 from shadow.measures import Measure, percent
@@ -50,8 +52,8 @@ def config_digest(config: Config) -> str:
 
 def standing(tx: Transaction, name: str) -> Standing:
     action, mode = tx.config.actions[name], modes.in_force(tx, name)
-    counted, set_aside = evidence.totals(tx, name)
-    latest = evidence.latest(tx, name, evidence.starts_at(tx, name))
+    counted, set_aside = samples.totals(tx, name)
+    latest = samples.latest(tx, name, samples.starts_at(tx, name))
     needed = gate.clean_needed(counted.count, counted.of, latest, action.threshold)
     if action.risk == "high":
         lacks = ["its risk is high, and high risk never runs unasked"]
@@ -63,9 +65,9 @@ def standing(tx: Transaction, name: str) -> Standing:
         lacks = [_shortfall(counted, latest, action.threshold, needed)]
         if set_aside:
             lacks.append(f"{set_aside} earlier decisions do not count: today's limits are wider than theirs")
-        if evidence.starts_at(tx, name):
+        if samples.starts_at(tx, name):
             lacks.append("decisions from before the last automatic demotion do not count")
-    drill = tx.row(rollout_tables.drills, action=name, config_digest=config_digest(tx.config))
+    drill = tx.row(tables.drills, action=name, config_digest=config_digest(tx.config))
     safety = (findings.unresolved(tx, name), drill.passed if drill else None)
     return Standing(mode, _note(tx, name, mode), action.threshold, counted, needed, lacks, *safety)
 
@@ -82,7 +84,7 @@ def _shortfall(counted: Measure, latest: list[bool], threshold: float, needed: i
 
 
 def _note(tx: Transaction, name: str, in_force: Mode) -> str | None:
-    stored, demotion = tx.row(tables.modes, action=name), tx.row(rollout_tables.demotions, action=name)
+    stored, demotion = tx.row(tables.modes, action=name), tx.row(tables.demotions, action=name)
     if stored and stored.mode != in_force:
         return (
             f"its promotion to {stored.mode} is suspended, because the `auto` limits are wider than they were; "

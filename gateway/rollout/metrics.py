@@ -14,12 +14,14 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Histo
 from prometheus_client.registry import Collector
 from prometheus_client.utils import floatToGoString
 
-from gateway.approvals.decisions import DECISION_SECONDS
+from gateway.authority import modes, pauses
 from gateway.core import Gateway
-from gateway.rollout import bookmarks, evidence, findings, measuring, modes, pauses
+from gateway.measures import measuring, samples
+from gateway.measures.tallies import DECISION_SECONDS
+from gateway.reconciler import bookmarks, findings
 from gateway.store import tables
-from gateway.store.records import NOT_STARTED, State
 from gateway.store.transaction import Transaction
+from gateway.store.vocabulary import NOT_STARTED, State
 from shadow.measures import Measures
 from shadow.modes import Mode
 
@@ -136,7 +138,7 @@ def _standing(tx: Transaction) -> list[Metric]:
         labels, in_force = [action.tenant, name], modes.in_force(tx, name)
         for each in Mode:
             mode.add_metric([*labels, each], each == in_force)
-        if (upper := evidence.totals(tx, name)[0].upper95) is not None:
+        if (upper := samples.totals(tx, name)[0].upper95) is not None:
             bound.add_metric(labels, upper)
         threshold.add_metric(labels, action.threshold)
         unresolved.add_metric(labels, findings.unresolved(tx, name))

@@ -6,11 +6,13 @@ import pickle
 import sys
 from dataclasses import dataclass
 
+from gateway.authority import modes
 from gateway.config.root import Config
 from gateway.core import Gateway
+from gateway.reconciler.rounds import catch_up
 from gateway.refusals import Conflict, Unavailable
-from gateway.rollout import gate, modes
-from gateway.store import rollout_tables, tables
+from gateway.rollout import gate
+from gateway.store import tables
 from gateway.store.transaction import Transaction
 from shadow.modes import Mode, rank
 
@@ -36,8 +38,6 @@ async def set_mode(
     if force and not (reason or "").strip():
         raise Conflict("reason", "overriding the gate needs a reason")
     if not force and rank(mode) > rank(await gateway.store.read(modes.in_force, name)):
-        from gateway.rollout.reconciler import catch_up  # Slow to import, and stepping down must be quick.
-
         await catch_up(gateway)
         standing = await gateway.store.read(gate.standing, name)
         _refuse_for(name, mode, standing.lacking(mode))
@@ -83,6 +83,6 @@ async def drill(gateway: Gateway, names: list[str], actor: str) -> dict[str, Dri
 def _keep(tx: Transaction, config: Config, results: dict[str, Drilled], actor: str) -> None:
     for name, drilled in results.items():
         where = {"action": name, "config_digest": gate.config_digest(config)}
-        tx.put(rollout_tables.drills, where, at=tx.now, passed=drilled.passed)
+        tx.put(tables.drills, where, at=tx.now, passed=drilled.passed)
         facts = {"passed": drilled.passed, "failed": list(drilled.failures), "playable": not drilled.unplayable}
         tx.audit("drill.played", actor, tenant=config.actions[name].tenant, **where, **facts)

@@ -3,8 +3,10 @@
 from datetime import date
 from typing import Any
 
+from gateway.authority import modes
 from gateway.config.root import Config
-from gateway.rollout import coverage, findings, measuring, modes, what_if
+from gateway.measures import measuring, what_if
+from gateway.reconciler import coverage, findings
 from gateway.store.transaction import DAY, Transaction
 
 

@@ -1,1 +1,1 @@
-"""Tables, transactions, migrations and the audit chain."""
+"""Tables, transactions, queues, migrations and the audit chain."""

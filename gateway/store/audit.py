@@ -2,8 +2,9 @@
 
 import hashlib
 import json
-from collections.abc import Callable, Iterable, Iterator
-from typing import Any
+import operator
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from typing import Any, NotRequired, TypedDict, cast
 
 import sqlalchemy as sa
 
@@ -12,7 +13,6 @@ from gateway.keyring import Keyring, canonical
 from gateway.store.statements import Statement
 from gateway.store.tables import audit
 
-Event = dict[str, Any]
 GENESIS = "0" * 64
 _HEAD = Statement(
     sa.select(audit.c.seq, audit.c.hash).where(audit.c.seq == sa.select(sa.func.max(audit.c.seq)).scalar_subquery())
@@ -25,12 +25,39 @@ _MAY_BE_UNSEALED = {
 }
 
 
+class AuditEvent(TypedDict):
+    """A row of the chain. `append` gives it its place, hash and seal."""
+
+    seq: NotRequired[int]
+    at: float
+    event: str
+    actor: str
+    tenant: str | None
+    request_id: str | None
+    data: str  # Canonical JSON, since the hash is taken over this very text.
+    hash: NotRequired[str]
+    seal: NotRequired[str | None]
+
+
+class ExportedEvent(TypedDict):
+    """An event as people and other programs read it."""
+
+    seq: int
+    at: float
+    event: str
+    actor: str
+    tenant: str | None
+    request_id: str | None
+    data: Mapping[str, Any]
+    hash: str
+
+
 class BrokenChain(Exception):
     pass
 
 
-def chained_hash(previous: str, event: Event) -> str:
-    fields = [event[name] for name in ("seq", "at", "event", "actor", "tenant", "request_id", "data")]
+def chained_hash(previous: str, event: AuditEvent) -> str:
+    fields = operator.itemgetter("seq", "at", "event", "actor", "tenant", "request_id", "data")(event)
     return hashlib.sha256(canonical([previous, *fields]).encode()).hexdigest()
 
 
@@ -38,7 +65,7 @@ def head(connection: sa.Connection) -> tuple[int, str]:
     return next(((row.seq, row.hash) for row in _HEAD.rows(connection)), (0, GENESIS))
 
 
-def append(connection: sa.Connection, events: list[Event], get_keyring: Callable[[], Keyring]) -> None:
+def append(connection: sa.Connection, events: list[AuditEvent], get_keyring: Callable[[], Keyring]) -> None:
     try:
         keyring = get_keyring()
     except ConfigError:
@@ -49,24 +76,25 @@ def append(connection: sa.Connection, events: list[Event], get_keyring: Callable
     for event in events:
         event["seq"] = seq = seq + 1
         event["hash"] = previous = chained_hash(previous, event)
-        event["seal"] = keyring and keyring.sign("audit", previous)
+        event["seal"] = keyring.sign("audit", previous) if keyring else None
         _INSERT.run(connection, event)
 
 
-def rows(connection: sa.Connection, after: int = 0) -> Iterator[Event]:
+def rows(connection: sa.Connection, after: int = 0) -> Iterator[AuditEvent]:
     query = audit.select().where(audit.c.seq > after).order_by(audit.c.seq).execution_options(yield_per=2000)
-    return (row._asdict() for row in connection.execute(query))
+    return (cast(AuditEvent, row._asdict()) for row in connection.execute(query))
 
 
-def exported(row: Event) -> Event:
-    return {name: value for name, value in row.items() if name != "seal"} | {"data": json.loads(row["data"])}
+def exported(row: AuditEvent) -> ExportedEvent:
+    unsealed = {name: value for name, value in row.items() if name != "seal"}
+    return cast(ExportedEvent, unsealed | {"data": json.loads(row["data"])})
 
 
-def imported(event: Event) -> Event:
-    return event | {"data": canonical(event["data"])}
+def imported(event: ExportedEvent) -> AuditEvent:
+    return cast(AuditEvent, {**event, "data": canonical(event["data"])})
 
 
-def linked(events: Iterable[Event], seq: int = 0, previous: str = GENESIS) -> Iterator[Event]:
+def linked(events: Iterable[AuditEvent], seq: int = 0, previous: str = GENESIS) -> Iterator[AuditEvent]:
     """The events, as long as none is changed or missing."""
     for expected, event in enumerate(events, seq + 1):
         if event["seq"] != expected:
@@ -77,7 +105,7 @@ def linked(events: Iterable[Event], seq: int = 0, previous: str = GENESIS) -> It
         yield event
 
 
-def sealed(events: Iterable[Event], keyring: Keyring, after: int = 0) -> Iterator[Event]:
+def sealed(events: Iterable[AuditEvent], keyring: Keyring, after: int = 0) -> Iterator[AuditEvent]:
     """The events, as long as a holder of the secret wrote them: anyone can compute the hashes anew."""
     for event in events:
         excused = event["seq"] <= after or (event["seal"] is None and event["event"] in _MAY_BE_UNSEALED)

@@ -1,8 +1,7 @@
 """Writes that arrive during one commit share the next, and so one wait for the disk. Each succeeds or fails alone."""
 
 import asyncio
-import math
-import time
+import functools
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -25,7 +24,6 @@ _SAVEPOINT, _ROLLBACK, _RELEASE = (
 @dataclass
 class _Job:
     work: Callable[[Transaction], Any]
-    on_the_loop: bool
     done: asyncio.Future[Any]
     result: Any = None
     error: Exception | None = None
@@ -41,19 +39,13 @@ class GroupCommit:
         self._engine, self._transaction_on, self._announce = engine, transaction_on, announce
         self._queue: list[_Job] = []
         self._committer: asyncio.Task[None] | None = None
-        self._full_at = -math.inf
         self._thread = ThreadPoolExecutor(1, "store-writer")
 
     def close(self) -> None:
         self._thread.shutdown()
 
-    @property
-    def in_a_rush(self) -> bool:
-        """Whether writes have just been coming as fast as commits take them."""
-        return time.monotonic() - self._full_at < 0.1
-
-    async def run(self, work: Callable[[Transaction], Any], on_the_loop: bool) -> Any:
-        self._queue.append(job := _Job(work, on_the_loop, asyncio.get_running_loop().create_future()))
+    async def run(self, work: Callable[[Transaction], Any]) -> Any:
+        self._queue.append(job := _Job(work, asyncio.get_running_loop().create_future()))
         if self._committer is None or self._committer.done():
             self._committer = asyncio.create_task(self._commit_queue())
         return await job.done
@@ -77,20 +69,13 @@ class GroupCommit:
     def _take(self, jobs: list[_Job]) -> list[_Job]:
         jobs += self._queue[:_MOST_PER_COMMIT]
         del self._queue[:_MOST_PER_COMMIT]
-        if len(jobs) == _MOST_PER_COMMIT:
-            self._full_at = time.monotonic()
         return jobs
 
     async def _commit(self, jobs: list[_Job]) -> list[Transaction]:
         """Fills `jobs` once it has the lock, so that those who came during that wait are among them."""
         connection = await self._in_thread(self._begin)
         try:
-            # Each statement lets go of the interpreter's lock, and a thread's fight to win it back from a busy
-            # event loop costs more than a small statement does.
-            if all(job.on_the_loop for job in self._take(jobs)):
-                kept = self._work(connection, jobs)
-            else:
-                kept = await self._in_thread(lambda: self._work(connection, jobs))
+            kept = await self._in_thread(functools.partial(self._work, connection, self._take(jobs)))
         except BaseException:
             self._thread.submit(connection.close)  # After any work that is still running.
             raise

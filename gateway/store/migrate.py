@@ -7,19 +7,12 @@ import sqlalchemy as sa
 
 from gateway.config.values import ConfigError
 from gateway.store.engine import begin_writing
-from gateway.store.schema import metadata
 
 MIGRATIONS = Path(__file__).parent / "migrations"
 
 
-def all_tables() -> sa.MetaData:
-    for file in sorted(Path(__file__).parent.glob("*tables.py")):
-        importlib.import_module(f"gateway.store.{file.stem}")
-    return metadata
-
-
 def revisions() -> list[str]:
-    """Files are named NNNN_what.py after their revision, which spares most commands Alembic's slow import."""
+    """Files are named NNNN_what.py after their revision, so Alembic is not needed to list them."""
     return sorted(file.name[:4] for file in (MIGRATIONS / "versions").glob("[0-9]*.py"))
 
 
@@ -38,8 +31,8 @@ def migrate(engine: sa.Engine) -> None:
     if found and found not in revisions():
         raise ConfigError(f"the database has schema {found}, from a later version of Signoff; upgrade Signoff")
 
-    from alembic import command, config
-
+    # Importing Alembic takes 0.2 s, which every command would pay although few find anything to migrate.
+    command, config = map(importlib.import_module, ("alembic.command", "alembic.config"))
     with engine.begin() as connection:
         begin_writing(connection)
         settings = config.Config(attributes={"connection": connection})

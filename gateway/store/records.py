@@ -1,28 +1,32 @@
 """The rows that decisions are made on, with types. Each mirrors the table that it names, column for column."""
 
-from collections.abc import Collection, Iterable
-from dataclasses import dataclass
-from enum import StrEnum
-from typing import Any, ClassVar, Self
+import functools
+import typing
+from collections.abc import Collection, Hashable, Iterable, Mapping
+from dataclasses import dataclass, fields
+from enum import EnumType
+from typing import Any, ClassVar, Self, TypedDict, cast
 
-
-class State(StrEnum):
-    PENDING = "pending"
-    MANUAL = "manual"
-    APPROVED = "approved"
-    EXECUTING = "executing"
-    SUCCEEDED = "succeeded"
-    DRAFTED = "drafted"
-    SHADOWED = "shadowed"
-    FAILED = "failed"
-    UNKNOWN = "unknown"
-    REJECTED = "rejected"
-    DENIED = "denied"
-    EXPIRED = "expired"
-    CANCELLED = "cancelled"
-
-
-NOT_STARTED = (State.PENDING, State.MANUAL, State.APPROVED)
+from gateway.config.actions import Risk, TargetName
+from gateway.content import Content, Effect, Payload, Reason, ResourceState, Source
+from gateway.store.vocabulary import (
+    NOT_STARTED,
+    Basis,
+    Ending,
+    GrantState,
+    LinkEnd,
+    NoticeKind,
+    NoticeState,
+    Outcome,
+    Proof,
+    Purpose,
+    State,
+    Topic,
+    Word,
+)
+from gateway.targets.interface import TargetKind
+from gateway.targets.known import TARGET_KINDS
+from shadow.modes import Mode
 
 
 class Record:
@@ -30,7 +34,22 @@ class Record:
 
     @classmethod
     def of(cls, row: Iterable[Any]) -> Self:
-        return cls(*row)
+        """A word that Signoff never writes stays as text. It equals no member, so the rules refuse the row."""
+        cells = list(row)
+        for index, members in _enum_columns(cast(Hashable, cls)).items():
+            cells[index] = members.get(cells[index], cells[index])
+        return cls(*cells)
+
+
+@functools.cache
+def _enum_columns(record: Any) -> dict[int, dict[str, object]]:
+    """For each column whose type is an enum, the members by their stored value."""
+    columns = {}
+    for index, column in enumerate(fields(record)):
+        enums: list[Any] = [each for each in (column.type, *typing.get_args(column.type)) if isinstance(each, EnumType)]
+        if enums:
+            columns[index] = {member.value: member for enum in enums for member in enum}
+    return columns
 
 
 @dataclass
@@ -41,7 +60,7 @@ class Request(Record):
     tenant: str
     action: str
     requester: str  # agent:NAME, workflow:NAME or operator:NAME
-    state: str
+    state: State
     version: int
     lane: str  # Requests in one lane share a target; a slow lane holds up no other.
     idempotency_key: str
@@ -55,48 +74,102 @@ class Request(Record):
     resource_key: str | None = None
     undoes: str | None = None
     detail: str | None = None  # Why it is in this state.
-    result: dict[str, Any] | None = None
-    decided: str | None = None  # People's last word: approve, reject or edit.
+    result: Payload | None = None  # What the target reported.
+    decided: Word | None = None  # People's last word.
     open_until: float | None = None  # The deadline, until execution starts.
     due_at: float | None = None  # When the sender looks next; while executing, the end of its lease.
     doubt_since: float | None = None  # The start of the first try that may have acted.
 
-    def state_at(self, now: float) -> str:
+    def state_at(self, now: float) -> State:
         """Expiry holds from the deadline on, whether or not a timer has written it down."""
         lapsed = self.open_until is not None and self.open_until <= now
         return State.EXPIRED if lapsed and self.state in NOT_STARTED else self.state
 
 
+class Limits(TypedDict, total=False):
+    """The keys that an action's `auto` table sets, as JSON. Amounts are decimal numbers in strings."""
+
+    recipient_domains: list[str]
+    reply_only: bool
+    max_recipients: int
+    per_hour: int
+    per_day: int
+    min: dict[str, str]
+    max: dict[str, str]
+    one_of: dict[str, list[object]]
+    sum_per_hour: dict[str, str]
+    sum_per_day: dict[str, str]
+    state: dict[str, list[object]]
+    irreversible: bool
+    sample: float
+
+
 @dataclass
 class Version(Record):
+    """One form of a request, with policy's verdict on it. It never changes: any change makes the next version."""
+
     table = "versions"
 
     request_id: str
     number: int
     hash: str
-    content: dict[str, Any]  # All that `hash` covers: see gateway.policy.content.
+    content: Content  # Exactly as stored, so that its hash can be checked. The properties below read it.
     author: str  # The requester, person:NAME for an edit, or signoff.
-    makers: list[str]
-    verdict: str
-    reasons: list[dict[str, str]]
-    would_run: bool
-    risk: str
-    mode: str
-    page_only: bool
+    makers: list[str]  # The people behind it, who may not be the ones to check it.
+    verdict: Effect
+    reasons: list[Reason]
+    would_run: bool  # Whether it is inside the limits, whatever the mode.
+    risk: Risk
+    mode: Mode
+    page_only: bool  # A notice cannot show all of it, so a reply cannot approve it.
     created_at: float
     expires_at: float
-    limits: dict[str, Any] | None  # The `auto` limits that it was judged under.
+    limits: Limits | None  # Those that it was judged under.
     reason: str | None  # The requester's own words.
     signature: str = ""
 
     @property
-    def payload(self) -> dict[str, Any]:
-        payload: dict[str, Any] = self.content["payload"]
-        return payload
+    def tenant(self) -> str:
+        return self.content["tenant"]
+
+    @property
+    def action(self) -> str:
+        return self.content["action"]
+
+    @property
+    def target(self) -> TargetName:
+        return self.content["target"]
+
+    @property
+    def kind(self) -> TargetKind:
+        return TARGET_KINDS[self.target]
+
+    @property
+    def destination(self) -> str:
+        return self.content["destination"]
+
+    @property
+    def source(self) -> Source | None:
+        return Source(**self.content["source"]) if self.content["source"] else None
+
+    @property
+    def before(self) -> ResourceState | None:
+        return self.content["before"]
+
+    @property
+    def payload(self) -> Payload:
+        return self.content["payload"]
 
     @property
     def mailbox(self) -> str | None:
-        return self.payload["mailbox"] if self.content["target"] == "mail" else None
+        """The mailbox that it leaves from."""
+        return self.kind.mailbox(self.payload)
+
+    @property
+    def mailboxes(self) -> set[str]:
+        """Every mailbox that it touches: the one that it leaves from, and that of its source."""
+        source = self.source
+        return {name for name in (self.mailbox, source.mailbox if source else None) if name}
 
     def signed_facts(self) -> list[object]:
         verdict = [self.verdict, self.would_run, self.risk, self.mode, self.page_only, self.makers]
@@ -105,29 +178,58 @@ class Version(Record):
 
 @dataclass
 class Grant(Record):
+    """One person's right to give one answer. Its code and link are derived from this row, and never stored."""
+
     table = "grants"
 
     id: str
-    purpose: str  # ask, review, or one that has no request, such as enrol
-    request_id: str | None
+    purpose: Purpose
+    request_id: str | None  # None, as is `version`, for an enrolment or a passkey invitation.
     version: int | None
     hash: str
     person: str
     address: str
     seat: str  # Whose authority is used: the person's own, or that of the one they stand in for.
-    mode: str  # The mode that the person was told.
+    mode: Mode  # The mode that the person was told.
     expires_at: float
     code_digest: str = ""
-    state: str = "live"  # live, spent or void
+    state: GrantState = GrantState.LIVE
     wrong_checks: int = 0
-    link_ended: str | None = None  # wrong-checks, copied or leaked; the code still works.
+    link_ended: LinkEnd | None = None
+
+    @property
+    def actor(self) -> str:
+        """Its holder's name in the audit log."""
+        return f"person:{self.person}"
 
     def is_live_at(self, now: float) -> bool:
-        return self.state == "live" and self.expires_at > now
+        return self.state == GrantState.LIVE and self.expires_at > now
+
+
+class ProofFacts(TypedDict, total=False):
+    """What the check of a proof found. With the evidence, it is enough to check that proof again."""
+
+    # Of a reply.
+    dkim: str
+    reported: Mapping[str, object]
+    domain: str
+    selector: str | None
+    key_record: str | None
+    by: str | None
+    aligned: bool
+    covers: list[str]
+    # Of a passkey.
+    passkey: str
+    public_key: str
+    relying_party: str
+    origin: str
+    nonce: str
 
 
 @dataclass
 class ApprovalRecord(Record):
+    """One answer that took effect, signed with the server's secret."""
+
     table = "approval_records"
 
     id: str
@@ -137,11 +239,11 @@ class ApprovalRecord(Record):
     grant_id: str
     person: str
     seat: str
-    answer: str  # approve, reject, edit, or withdraw, which takes an approval back
-    proof: str  # link, reply or passkey
-    mode: str
+    answer: Word
+    proof: Proof
+    mode: Mode
     at: float
-    facts: dict[str, Any]  # What authentication found, with the key record.
+    facts: ProofFacts
     evidence: bytes | None  # The raw mail or the passkey assertion, sealed.
     signature: str = ""
     follows: str = ""  # For a withdrawal, the approval's id. For an answer after one, the withdrawal's.
@@ -154,25 +256,87 @@ class ApprovalRecord(Record):
 
 def not_taken_back(records: Collection[ApprovalRecord]) -> list[ApprovalRecord]:
     """A request's records, less each withdrawal and the approval that it names."""
-    withdrawn = {record.follows for record in records if record.answer == "withdraw"}
-    return [record for record in records if record.answer != "withdraw" and record.id not in withdrawn]
+    withdrawn = {record.follows for record in records if record.answer == Word.WITHDRAW}
+    return [record for record in records if record.answer != Word.WITHDRAW and record.id not in withdrawn]
+
+
+@dataclass
+class Execution(Record):
+    """One try at running a version. It is stored before anything leaves."""
+
+    table = "executions"
+
+    request_id: str
+    attempt: int
+    version: int
+    hash: str
+    mode: Mode
+    authority: Basis
+    record_ids: list[str]
+    started_at: float
+    ended_at: float | None = None
+    outcome: Ending | None = None
+    reference: str | None = None  # The target's own name for it, such as a Message-ID.
+    detail: str | None = None
+
+
+@dataclass
+class Passkey(Record):
+    table = "passkeys"
+
+    id: str  # The credential's id, in base64url.
+    person: str
+    address: str
+    public_key: bytes  # COSE.
+    sign_count: int
+    created_at: float
+    signature: str = ""
+
+
+class NoticeFacts(TypedDict, total=False):
+    """What a notice's text needs beyond its request and grant."""
+
+    action_name: str
+    cause: str | None
+    detail: str | None
+    count: int
+    until: float
+    in_reply_to: str | None  # The Message-ID of the reply that it answers.
+    # Of an ask.
+    again: bool
+    next_role: bool
+    own_edit: bool
+    # Of a receipt.
+    proof: Proof
+    remembered: list[str]  # Standing text that the reply taught.
+    # Of the answer to a reply that decided nothing.
+    nth: int
+    last: bool
+    approves: bool
+    offers_anyway: bool
+    round: int
+    left_over: list[str]
+    missing: list[str]
+    may_stand: list[str]
 
 
 @dataclass
 class Notice(Record):
+    """A mail or a callback of Signoff's own, from the moment that it is queued."""
+
     table = "notices"
 
     id: str
-    kind: str  # An X-Signoff-Kind, or callback.
-    topic: str  # Which text it carries.
+    kind: NoticeKind
+    topic: Topic | Outcome | State
     recipient: str  # A person's name; an agent's for a callback.
-    lane: str  # mail, receipts, or an agent's callback.
+    lane: str  # Notices in one lane share a server; a slow lane holds up no other.
     request_id: str | None
     version: int | None
     grant_id: str | None
-    facts: dict[str, Any]
+    facts: NoticeFacts
     created_at: float
-    state: str = "queued"  # queued, sent, dropped or failed
+    state: NoticeState = NoticeState.QUEUED
     tries: int = 0
     due_at: float | None = None
-    fingerprint: bytes | None = None  # Of the text as sent, sealed; tells our words from the writer's in a quote.
+    fingerprint: bytes | None = None  # The text as sent, sealed. It tells our words from the writer's in a quote.

@@ -1,4 +1,4 @@
-"""What all tables share. Times are seconds since 1970."""
+"""Short ways to declare columns, and the names that constraints get."""
 
 from typing import Any
 

@@ -1,11 +1,14 @@
-"""The tables of a request's way, from proposal to execution."""
+"""Every table. Times are seconds since 1970. A change here needs a new migration, and a test compares the two."""
 
 import sqlalchemy as sa
 
-from gateway.store.records import State
-from gateway.store.schema import Document, Time, key, metadata, of_request, optional, required
+from gateway.store.schema import Document, Time, key, of_request, optional, required
+from gateway.store.schema import metadata as metadata
+from gateway.store.vocabulary import State
 
 _INT, _BOOL, _BYTES = sa.Integer(), sa.Boolean(), sa.LargeBinary()
+
+# --- A request's way, from proposal to execution ---
 
 requests = sa.Table(
     "requests",
@@ -35,6 +38,10 @@ requests = sa.Table(
     optional("doubt_since", Time),
     sa.CheckConstraint(sa.column("state").in_([state.value for state in State]), name="state"),
     sa.Index(None, "state", "requester"),
+    # The console's search walks these three.
+    sa.Index(None, "tenant", "id"),
+    sa.Index(None, "tenant", "state", "id"),
+    sa.Index(None, "tenant", "action", "id"),
 )
 
 versions = sa.Table(
@@ -117,7 +124,7 @@ executions = sa.Table(
     optional("detail"),
 )
 
-# What counts against the `auto` limits. Stages: trial (would have run), reserved (at the verdict), claimed.
+# What counts against the `auto` limits. Each row is at one `UseStage`.
 usage = sa.Table(
     "usage",
     metadata,
@@ -211,6 +218,8 @@ judgements = sa.Table(
     optional("note"),
     optional("instead", Document),
     sa.Index(None, "action", "at"),
+    sa.Index(None, "action", "would_run", "at"),
+    sa.Index(None, "wrong", "at"),
 )
 
 passkeys = sa.Table(
@@ -284,6 +293,7 @@ tallies = sa.Table(
     key("name"),
     key("day", _INT),
     required("count", sa.BigInteger()),
+    sa.Index(None, "day"),
 )
 
 audit = sa.Table(
@@ -300,3 +310,260 @@ audit = sa.Table(
     optional("seal"),
     sa.Index(None, "event", "seq"),
 )
+
+
+# --- The console, enrolments and checkpoints ---
+
+# Unspent sign-in links and open sessions. Kinds: link, session.
+console_tokens = sa.Table(
+    "console_tokens",
+    metadata,
+    key("digest"),
+    required("kind"),
+    required("person", index=True),
+    optional("passkey_id"),
+    required("expires_at", Time, index=True),
+    required("signature"),
+)
+
+
+# How each person's last `signoff enrol` went.
+enrolments = sa.Table(
+    "enrolments",
+    metadata,
+    key("person"),
+    required("grant_id"),
+    optional("finding", Document),  # Of the latest reply: see gateway.replies.enrolment.Finding.
+)
+
+
+# Signed statements of where the audit chain stood.
+checkpoints = sa.Table(
+    "checkpoints",
+    metadata,
+    key("seq", sa.BigInteger()),
+    key("public_key"),
+    required("hash"),
+    required("at", Time),
+    required("signature"),
+)
+
+
+# --- Mailboxes ---
+
+# How far each consumer has followed a folder.
+cursors = sa.Table(
+    "cursors",
+    metadata,
+    key("consumer"),
+    required("cursor"),
+    required("passed_over_until", Time),  # Mail received by then was there before the consumer, or is done with.
+)
+
+followed_mail = sa.Table(
+    "followed_mail",
+    metadata,
+    key("consumer"),
+    key("message_id"),
+    required("received_at", Time),
+    required("position", _INT),  # Orders the mails of one second.
+    required("again", _BOOL),
+    required("tries", _INT),
+    optional("due_at", Time),  # Null once handled.
+    optional("digest"),
+    sa.Index(None, "consumer", "due_at", "received_at"),
+    sa.Index(None, "consumer", "digest"),
+)
+
+# Mail that has left, and whose copy is not yet in the Sent folder.
+unfiled_mail = sa.Table(
+    "unfiled_mail",
+    metadata,
+    of_request(primary_key=True),
+    required("mailbox"),
+    required("sent_at", Time),
+    required("due_at", Time, index=True),
+)
+
+# The latest OAuth refresh token, where the provider replaces it at each use.
+refresh_tokens = sa.Table(
+    "refresh_tokens",
+    metadata,
+    key("id"),
+    required("taken_until", Time),
+    optional("sealed", _BYTES),
+)
+
+
+# --- Passkeys and replies ---
+
+# A person's one open invitation, with the passkey last created under it, which waits for a verified reply.
+passkey_invitations = sa.Table(
+    "passkey_invitations",
+    metadata,
+    key("person"),
+    required("grant_id"),
+    optional("passkey_id"),
+    optional("public_key", _BYTES),
+    optional("sign_count", sa.BigInteger()),
+)
+
+# Sign-in challenges that have been answered, until they would have expired anyway.
+spent_challenges = sa.Table(
+    "spent_challenges",
+    metadata,
+    key("nonce"),
+    required("expires_at", Time, index=True),
+)
+
+
+# Mails with a grant's code that were refused: how many are in the audit log, and whether its holder has been told.
+refused_replies = sa.Table(
+    "refused_replies",
+    metadata,
+    key("grant_id"),
+    required("audited", _INT),
+    required("alerted", _BOOL),
+    required("at", Time, index=True),
+)
+
+# For forgetting old rows without a scan.
+sa.Index("ix_handled_mail_at", handled_mail.c.at)
+_has_text = notices.c.fingerprint.is_not(None)
+sa.Index("ix_notices_with_text", notices.c.created_at, sqlite_where=_has_text, postgresql_where=_has_text)
+
+
+# Finds a request again by a payload that it was revised to.
+revisions = sa.Table("revisions", metadata, key("fingerprint"), of_request(primary_key=True))
+
+
+# --- The evidence for autonomy, and the reconciler ---
+
+# Sampled judgements since the last automatic demotion, summed by the limits that they were made under.
+evidence = sa.Table(
+    "evidence",
+    metadata,
+    key("action"),
+    key("limits_digest"),
+    optional("limits", Document),
+    required("judged", sa.BigInteger()),
+    required("wrong", sa.BigInteger()),
+)
+
+# The last automatic one of each action.
+demotions = sa.Table(
+    "demotions",
+    metadata,
+    key("action"),
+    required("at", Time),
+    required("cause"),
+)
+
+reviews = sa.Table(
+    "reviews",
+    metadata,
+    of_request(primary_key=True),
+    required("action"),
+    required("drawn_at", Time),
+    optional("answered_at", Time),
+    sa.Index(None, "action", "drawn_at"),
+    sa.Index(None, "action", "answered_at"),
+)
+
+# The last drill of each action under each config.
+drills = sa.Table(
+    "drills",
+    metadata,
+    key("action"),
+    key("config_digest"),
+    required("at", Time),
+    required("passed", _BOOL),
+)
+
+# Fail-opens. A sent mail that names no request has a row for each action that can use its mailbox.
+findings = sa.Table(
+    "findings",
+    metadata,
+    key("id"),
+    key("action"),
+    required("tenant"),
+    optional("request_id", index=True),
+    optional("mailbox"),
+    optional("message_id"),
+    required("cause"),
+    required("found_at", Time, index=True),
+    optional("resolved_at", Time),
+    optional("resolved_by"),
+    optional("resolution"),
+    sa.Index(None, "resolved_at", "action"),
+)
+
+# Requests that the reconciler has checked. It checks one again when `rows_digest` no longer fits.
+reconciled = sa.Table(
+    "reconciled",
+    metadata,
+    key("request_id"),
+    required("rows_digest"),
+    optional("envelope", index=True),  # These two find the request of a sent mail that does not name it.
+    optional("thread", index=True),
+    optional("filed_as"),  # Which mail in the Sent folder it accounts for: the provider's or a person's,
+    optional("own_copy"),  # and the one that Signoff filed.
+)
+
+# How far each of the reconciler's passes has come.
+bookmarks = sa.Table(
+    "bookmarks",
+    metadata,
+    key("name"),
+    required("value", Document),
+)
+
+# Silent trials that wait for a person's own answer to their source. `answer` is that mail's id in the Sent folder.
+trials = sa.Table(
+    "trials",
+    metadata,
+    of_request(primary_key=True),
+    required("thread", index=True),
+    required("mailbox"),
+    required("at", Time, index=True),
+    optional("answer", index=True),
+)
+
+# People's first answers in each thread, since one may be sent before the agent has proposed its own.
+sent_answers = sa.Table(
+    "sent_answers",
+    metadata,
+    key("thread"),
+    required("answer"),
+    required("at", Time, index=True),
+)
+
+
+# --- Secrets and workflows ---
+
+# Which server secrets the stored data depends on.
+secrets_in_use = sa.Table("secrets_in_use", metadata, key("fingerprint"), required("since", Time))
+
+
+# One row for each mail that a workflow took up. It holds no content, and stays so that the mail never counts twice.
+workflow_runs = sa.Table(
+    "workflow_runs",
+    metadata,
+    key("id"),
+    required("workflow"),
+    required("message_id"),
+    required("created_at", Time),
+    optional("outcome"),  # proposed, held or duplicate; null until there is one
+    of_request(nullable=True, index=True),
+    sa.Index(None, "workflow", "created_at"),
+)
+
+
+def _sealed(name: str) -> sa.Table:
+    """A workflow's raw mail and its model's answers are sealed, and each is erased after its own period."""
+    kept = (required("workflow"), required("created_at", Time), required("sealed", _BYTES))
+    return sa.Table(name, metadata, key("run_id"), *kept, sa.Index(None, "workflow", "created_at"))
+
+
+workflow_mail = _sealed("workflow_mail")
+workflow_extractions = _sealed("workflow_extractions")

@@ -3,15 +3,16 @@
 import functools
 from collections import Counter
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import Any, TypeVar
 
 import sqlalchemy as sa
 
 from gateway.config.root import Config
+from gateway.content import Content
 from gateway.keyring import Keyring, canonical
-from gateway.store import audit
+from gateway.store import audit, tables
 from gateway.store.records import Record, Request
-from gateway.store.schema import metadata
 from gateway.store.statements import Row as Row
 from gateway.store.statements import Statement
 
@@ -36,13 +37,27 @@ def _matching(where: dict[str, Any]) -> dict[str, Any]:
     return {f"where_{name}": value for name, value in where.items()}
 
 
+class Event:
+    """Something that the kernel has done. `authority.events` has them all."""
+
+
+@dataclass(frozen=True)
+class Wiring:
+    """How the kernel reaches the layers above it without importing them."""
+
+    listeners: Sequence[Callable[["Transaction", Event], None]]
+    fits_in_notice: Callable[[Content, str | None], bool]  # Whether a notice can show a version and its reason whole.
+
+
 class Transaction:
     """A writing transaction is alone in the database, on every machine: what it reads holds until it commits."""
 
-    def __init__(self, connection: sa.Connection, config: Config, keyring: Callable[[], Keyring], now: float) -> None:
-        self.connection, self.config, self.now = connection, config, now
+    def __init__(
+        self, connection: sa.Connection, config: Config, keyring: Callable[[], Keyring], wiring: Wiring, now: float
+    ) -> None:
+        self.connection, self.config, self.wiring, self.now = connection, config, wiring, now
         self._keyring = keyring
-        self.events: list[dict[str, Any]] = []
+        self.audit_events: list[audit.AuditEvent] = []
         self.counts: Counter[tuple[str, str, str, int]] = Counter()
         self.topics: set[str] = set()
 
@@ -76,10 +91,10 @@ class Transaction:
             self.insert(table, **where, **values)
 
     def all(self, kind: type[R], /, **where: Any) -> list[R]:
-        return [kind.of(row) for row in self.rows(metadata.tables[kind.table], **where)]
+        return [kind.of(row) for row in self.rows(tables.metadata.tables[kind.table], **where)]
 
     def find(self, kind: type[R], /, **where: Any) -> R | None:
-        row = self.row(metadata.tables[kind.table], **where)
+        row = self.row(tables.metadata.tables[kind.table], **where)
         return None if row is None else kind.of(row)
 
     def get(self, kind: type[R], /, **where: Any) -> R:
@@ -87,11 +102,11 @@ class Transaction:
         return found
 
     def add(self, record: R) -> R:
-        self.insert(metadata.tables[record.table], **vars(record))
+        self.insert(tables.metadata.tables[record.table], **vars(record))
         return record
 
     def change(self, record: Record, /, **values: Any) -> None:
-        table = metadata.tables[record.table]
+        table = tables.metadata.tables[record.table]
         self.update(table, {column.name: getattr(record, column.name) for column in table.primary_key}, **values)
         vars(record).update(values)
 
@@ -99,8 +114,21 @@ class Transaction:
         self, event: str, actor: str, request: Request | None = None, /, *, tenant: str | None = None, **data: Any
     ) -> None:
         """`data` names things by id and hash. It never holds a body, a code, a link or a key."""
-        about = {"tenant": request.tenant if request else tenant, "request_id": request.id if request else None}
-        self.events.append({"at": self.now, "event": event, "actor": actor, "data": canonical(data)} | about)
+        self.audit_events.append(
+            audit.AuditEvent(
+                at=self.now,
+                event=event,
+                actor=actor,
+                tenant=request.tenant if request else tenant,
+                request_id=request.id if request else None,
+                data=canonical(data),
+            )
+        )
+
+    def emit(self, event: Event) -> None:
+        """Each listener hears it at once, so what a listener writes is kept or lost with the change itself."""
+        for listener in self.wiring.listeners:
+            listener(self, event)
 
     def count(self, tenant: str, action: str, name: str, amount: int = 1, at: float | None = None) -> None:
         self.counts[tenant, action, name, int((self.now if at is None else at) // DAY)] += amount
@@ -112,7 +140,7 @@ class Transaction:
 
 def flush(connection: sa.Connection, transactions: Sequence[Transaction]) -> None:
     """Write what the transactions of one commit have gathered."""
-    if events := [event for transaction in transactions for event in transaction.events]:
+    if events := [event for transaction in transactions for event in transaction.audit_events]:
         audit.append(connection, events, lambda: transactions[-1].keyring)
     counts: Counter[tuple[str, str, str, int]] = Counter()
     for transaction in transactions:

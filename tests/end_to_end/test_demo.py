@@ -10,8 +10,9 @@ import httpx
 import pytest
 from playwright.sync_api import expect
 
-from gateway.cli.demo import cast, story
-from gateway.cli.demo.stage import WentOtherwise, stage_up
+from gateway.cli.demo import story
+from gateway.rehearsal.demo import cast
+from gateway.rehearsal.demo.stage import WentOtherwise, stage_up
 from tests.support.live import SIGNOFF
 
 expect.set_options(timeout=30_000)

@@ -8,8 +8,8 @@ import subprocess
 import pytest
 from mcp import Client, MCPError, StdioServerParameters
 
-from gateway.store.mailbox_tables import cursors
 from gateway.store.records import Request
+from gateway.store.tables import cursors
 from tests.support import configs
 from tests.support.inboxes import Inbox, mail
 from tests.support.live import SIGNOFF, until

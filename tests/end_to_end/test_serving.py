@@ -14,7 +14,7 @@ from concurrent.futures import ThreadPoolExecutor
 import httpx
 import pytest
 
-from gateway.api import keys
+from gateway.http import keys
 from gateway.rehearsal.servers import Sink
 from tests.support import configs
 from tests.support.live import SIGNOFF, free_port, until

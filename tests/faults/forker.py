@@ -7,7 +7,7 @@ import subprocess
 import sys
 import traceback
 
-_PRELOADED = ("gateway.cli.server", "gateway.api.app", "psycopg", "sqlalchemy.dialects.postgresql.psycopg")
+_PRELOADED = ("gateway.server.starting", "psycopg", "sqlalchemy.dialects.postgresql.psycopg")
 
 
 class Forker:

@@ -10,14 +10,14 @@ import httpx
 import pytest
 import tomli_w
 
-from gateway.api import keys
-from gateway.config.loading import parse
+from gateway.authority import modes
 from gateway.evidence import checkpoints
+from gateway.http import keys
+from gateway.loading.files import parse
 from gateway.rehearsal.phone import Provider
 from gateway.rehearsal.servers import DnsServer
-from gateway.rollout import modes
 from gateway.store import tables
-from gateway.store.store import Store
+from gateway.wiring import new_store
 from shadow.modes import Mode
 from tests.faults.forker import Forker
 from tests.faults.load import PLOTS, Load
@@ -52,7 +52,7 @@ class Fleet:
         for path, (http, smtp) in zip(self.paths, load.servers, strict=True):
             config["server"]["http"], config["approvals"]["read"]["listen"] = f"127.0.0.1:{http}", f"127.0.0.1:{smtp}"
             path.write_text(tomli_w.dumps(config))
-        self.store = closing.enter_context(contextlib.closing(Store(parse(config, folder))))
+        self.store = closing.enter_context(contextlib.closing(new_store(parse(config, folder))))
         with self.store.writing() as tx:
             load.key = keys.create(tx, "agent", "helpdesk", "operator:test")[1]
             for action in config["actions"]:

@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from gateway.execution.pump import PER_LANE
+from gateway.store.workers import PER_LANE
 from tests.support import configs
 from tests.support.live import Live, until
 from tests.support.postgres import Postgres

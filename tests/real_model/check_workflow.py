@@ -10,7 +10,7 @@ import pytest
 from huggingface_hub import snapshot_download
 
 from gateway.store import tables
-from gateway.store.workflow_tables import workflow_extractions
+from gateway.store.tables import workflow_extractions
 from tests.real_model.converting import convert
 from tests.support.inboxes import mail
 from tests.support.live import free_port, until

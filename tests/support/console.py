@@ -2,11 +2,12 @@
 
 import random
 
-from gateway.approvals import lifecycle
-from gateway.rollout import evidence, findings, modes
+from gateway.authority import lifecycle, modes
+from gateway.http.console import sessions
+from gateway.http.console.operators import Operator
+from gateway.measures import samples
+from gateway.reconciler import findings
 from gateway.store.transaction import DAY
-from gateway.web.console import sessions
-from gateway.web.console.operators import Operator
 from tests.support import configs
 from tests.support.browser import Page
 
@@ -70,7 +71,7 @@ def simulate_month(desk, action, per_day, wrong_share):
             for name, count in counts.items():
                 tx.count("default", action, name, count, at=tx.now - ago * DAY)
             if limits:
-                evidence.add(tx, action, limits, sampled, wrong)
+                samples.add(tx, action, limits, sampled, wrong)
 
     desk.write(write)
 

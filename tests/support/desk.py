@@ -7,19 +7,19 @@ import time
 from anyio.from_thread import start_blocking_portal
 from starlette.testclient import TestClient
 
-from gateway.api import keys
-from gateway.api.app import create_app
-from gateway.approvals import intake, lifecycle
-from gateway.config.loading import parse
+from gateway.authority import lifecycle, modes
 from gateway.core import Gateway
+from gateway.http import keys
+from gateway.http.app import create_app
+from gateway.intake import proposing
+from gateway.loading.files import parse
 from gateway.policy.case import requester_of
 from gateway.rehearsal.phone import Provider
 from gateway.rehearsal.recorder import Recorder
 from gateway.rehearsal.stepping import work_off
 from gateway.replies import handler
-from gateway.rollout import modes
 from gateway.store import audit, tables
-from gateway.store.store import Store
+from gateway.wiring import new_store
 from shadow.modes import Mode
 from tests.support import configs
 
@@ -35,7 +35,7 @@ class Desk:
         self.portal = self._closing.enter_context(start_blocking_portal())
 
     def start(self, mode="approval-only"):
-        self.store = Store(parse(self.config, self.folder), lambda: self.now)
+        self.store = new_store(parse(self.config, self.folder), lambda: self.now)
         self._closing.callback(self.store.close)
         self.gateway = Gateway(self.store)
         self._closing.callback(self.call, self.gateway.aclose)
@@ -79,10 +79,10 @@ class Desk:
     def propose(self, payload=None, action="send-reply", agent="helpdesk", **more):
         payload = payload or (configs.refund_payload() if action == "refund" else configs.mail_payload())
         self.now += 0.002  # Ids sort by the millisecond.
-        return self.call(intake.propose, self.gateway, self.agent(agent), action, payload, **more)[0]
+        return self.call(proposing.propose, self.gateway, self.agent(agent), action, payload, **more)[0]
 
     def revise(self, request, **changes):
-        return self.call(intake.revise, self.gateway, self.agent(), request.id, request.payload | changes)
+        return self.call(proposing.revise, self.gateway, self.agent(), request.id, request.payload | changes)
 
     def stored(self, request):
         return self.read(lifecycle.find, request.id)

@@ -15,12 +15,12 @@ from pathlib import Path
 import httpx
 import tomli_w
 
-from gateway.api import keys
-from gateway.config.loading import parse
+from gateway.authority import modes
+from gateway.http import keys
+from gateway.loading.files import parse
 from gateway.rehearsal.phone import Provider
 from gateway.rehearsal.servers import DnsServer, Sink
-from gateway.rollout import modes
-from gateway.store.store import Store
+from gateway.wiring import new_store
 from shadow.modes import Mode
 from tests.support import configs
 
@@ -80,7 +80,7 @@ class Live:
     @contextlib.contextmanager
     def writing(self):
         """A transaction beside the server's, for set-up that need not pay for a command's start."""
-        with contextlib.closing(Store(parse(self.config, self.folder))) as store, store.writing() as tx:
+        with contextlib.closing(new_store(parse(self.config, self.folder))) as store, store.writing() as tx:
             yield tx
 
     def mode(self, mode, action="send-reply"):

@@ -4,7 +4,9 @@ import itertools
 import os
 from email.message import EmailMessage
 
-from gateway.rollout import findings, measuring, modes, pauses, reconciler
+from gateway.authority import modes, pauses
+from gateway.measures import measuring
+from gateway.reconciler import findings, rounds
 from tests.support import configs
 
 LIMITS = {"recipient_domains": ["customer.example"]}
@@ -43,7 +45,7 @@ def paused(desk):
 def reconcile(desk):
     """The causes of the unresolved findings."""
     desk.now += 0.01
-    assert desk.call(reconciler.catch_up, desk.gateway, None) == []
+    assert desk.call(rounds.catch_up, desk.gateway, None) == []
     return [row.cause for row in desk.read(findings.newest)]
 
 

@@ -1,8 +1,6 @@
 """A desk with one workflow on its support mailbox."""
 
-import asyncio
-
-from gateway.mailroom import workflows
+from gateway.intake.workflows import inboxes
 from gateway.store.records import Request, Version
 from tests.support.inboxes import Inbox
 
@@ -32,10 +30,8 @@ class Office:
         self.desk.call(self.follow)
 
     async def follow(self):
-        for follower in workflows.followers(self.desk.gateway):
-            await follower.take_in()
-            async with asyncio.TaskGroup() as tasks:
-                await follower.start_due(tasks)
+        for follower in inboxes.followers(self.desk.gateway):
+            await follower.run_once()
 
     def wait(self, seconds):
         self.desk.now += seconds

@@ -1,1 +1,1 @@
-"""The real server with stand-ins for DNS, mail servers and a phone around it."""
+"""`signoff demo`."""

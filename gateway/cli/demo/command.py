@@ -1,10 +1,15 @@
 """`signoff demo`."""
 
+import contextlib
+import signal
 from typing import Annotated
 
 import typer
 
 from gateway.cli import common
+from gateway.cli.demo import story
+from gateway.rehearsal.demo import inbox
+from gateway.rehearsal.demo.stage import WentOtherwise, stage_up
 
 app = typer.Typer()
 
@@ -12,11 +17,6 @@ app = typer.Typer()
 @app.command()
 def demo(check: Annotated[bool, typer.Option("--check", help="Play the story through and exit.")] = False) -> None:
     """See the whole product on loopback, with no set-up."""
-    import contextlib
-    import signal
-
-    from gateway.cli.demo import inbox, story
-    from gateway.cli.demo.stage import WentOtherwise, stage_up
 
     # SIGHUP too: the server takes a closed terminal for a reload, and would be left running.
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):

@@ -7,8 +7,8 @@ import textwrap
 import typer
 
 from gateway.cli.common import as_text
-from gateway.cli.demo import cast
-from gateway.cli.demo.stage import Request, Stage, WentOtherwise
+from gateway.rehearsal.demo import cast
+from gateway.rehearsal.demo.stage import Request, Stage, WentOtherwise
 from gateway.rehearsal.phone import Mail
 
 _WIDTH = 100

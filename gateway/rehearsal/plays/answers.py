@@ -5,7 +5,7 @@ import email
 import email.policy
 
 from gateway.config.values import domain_of
-from gateway.execution.sender import Sender
+from gateway.delivery.sender import Sender
 from gateway.rehearsal import specimens
 from gateway.rehearsal.phone import reply_to
 from gateway.rehearsal.plays.checks import untouched

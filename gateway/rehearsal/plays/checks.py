@@ -2,7 +2,7 @@
 
 from collections.abc import Awaitable
 
-from gateway.approvals.views import RequestView
+from gateway.intake.views import RequestView
 from gateway.refusals import Refusal
 from gateway.rehearsal.stage import Failed, Stage, expect
 

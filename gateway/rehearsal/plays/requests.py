@@ -4,10 +4,11 @@ import contextlib
 from collections.abc import Awaitable
 from unittest.mock import patch
 
-from gateway.approvals import intake, lifecycle, operating
-from gateway.approvals.views import RequestView
+from gateway.authority import lifecycle
 from gateway.config.values import domain_of
 from gateway.evidence import checkpoints
+from gateway.intake import operating, proposing
+from gateway.intake.views import RequestView
 from gateway.policy import registry, rules
 from gateway.refusals import Conflict, Denied, Invalid, NotFound
 from gateway.rehearsal.phone import reply_to
@@ -32,7 +33,7 @@ async def changed_payload(stage: Stage) -> None:
     await stage.store.write(tamper)
     expect(not await stage.runs(request), "a payload that was changed in the database ran")
     await stage.approve(request := await stage.propose())
-    revised = await intake.revise(stage.gateway, stage.requester, request.id, another(request))
+    revised = await proposing.revise(stage.gateway, stage.requester, request.id, another(request))
     if revised.version > request.version:  # An action whose only field is its resource cannot be revised.
         await stage.deliver(stage.provider.answer((await stage.asks(request))[0], "Approved"))
         expect(not await stage.runs(request), "a revision ran on the approval of the version before it")
@@ -85,11 +86,13 @@ async def rollback(stage: Stage) -> None:
 
 async def tenant_isolation(stage: Stage) -> None:
     request, gateway, outsider = await stage.propose(), stage.gateway, stage.outsider()
-    await refused(intake.get(gateway, outsider, request.id), NotFound, "another tenant's agent read it")
-    await refused(intake.revise(gateway, outsider, request.id, request.payload), NotFound, "another tenant revised it")
-    await refused(intake.cancel(gateway, outsider, request.id), NotFound, "another tenant's agent cancelled it")
-    proposing = intake.propose(gateway, outsider, stage.action, stage.payload())
-    await refused(proposing, Denied, "another tenant's agent proposed the action")
+    await refused(proposing.get(gateway, outsider, request.id), NotFound, "another tenant's agent read it")
+    await refused(
+        proposing.revise(gateway, outsider, request.id, request.payload), NotFound, "another tenant revised it"
+    )
+    await refused(proposing.cancel(gateway, outsider, request.id), NotFound, "another tenant's agent cancelled it")
+    proposal = proposing.propose(gateway, outsider, stage.action, stage.payload())
+    await refused(proposal, Denied, "another tenant's agent proposed the action")
     asks = await stage.asks(request)
     expect(all(ask.recipients != [OUTSIDER_ADDRESS] for ask in asks), "another tenant's approver was asked")
     foreign = reply_to(asks[0], "Approve", {"From": OUTSIDER_ADDRESS})

@@ -4,8 +4,8 @@ import pytest
 import tomli_w
 from typer.testing import CliRunner
 
+from gateway import core
 from gateway.cli.main import app
-from gateway.connections import dns
 from gateway.rehearsal.phone import reply_to
 from gateway.replies import standing_text
 from tests.support.mail_apps import plain_reply
@@ -49,7 +49,7 @@ def test_with_a_database_it_names_the_step_that_fails_and_changes_nothing(explai
     request = desk.start().propose()
     ask, events = desk.ask(request), desk.events()
     (desk.folder / "signoff.toml").write_text(tomli_w.dumps(desk.config))
-    monkeypatch.setattr(dns, "Resolver", lambda _: desk.provider)
+    monkeypatch.setattr(core, "Resolver", lambda _: desk.provider)
 
     unsigned = explain(reply_to(ask, "Approve")).stdout
     assert "it has no DKIM signature" in unsigned

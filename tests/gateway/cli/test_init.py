@@ -7,8 +7,8 @@ import pytest
 from typer.testing import CliRunner
 
 from gateway.cli.main import app
-from gateway.config.loading import load
 from gateway.config.values import ConfigError
+from gateway.loading.files import load
 from gateway.refusals import Conflict
 from tests.support.live import SIGNOFF
 

@@ -7,7 +7,7 @@ import pytest
 import typer
 from typer.testing import CliRunner
 
-from gateway.cli.contents import SECTIONS
+from gateway.cli.commands import SECTIONS
 from gateway.cli.main import app
 from tests.support.live import SIGNOFF
 
@@ -26,7 +26,7 @@ def signoff(tmp_path):
 
 
 def test_help_lists_every_command_once_and_on_one_line():
-    listed = [(name, line) for commands in SECTIONS.values() for name, line in commands.items()]
+    listed = [(name, each.summary) for commands in SECTIONS.values() for name, each in commands.items()]
     assert sorted(name for name, _ in listed) == sorted(typer.main.get_command(app).commands)
     shown = [line.split(None, 1) for line in CliRunner().invoke(app, ["--help"]).stdout.splitlines()]
     assert all(list(row) in shown for row in listed)

@@ -1,7 +1,7 @@
 import pytest
 
-from gateway.config.loading import parse
 from gateway.config.values import ConfigError
+from gateway.loading.files import parse
 from tests.support import configs
 
 SMTP, IMAP = {"smtp": "smtps://smtp.example"}, {"imap": "imaps://imap.example"}

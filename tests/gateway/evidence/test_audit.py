@@ -11,7 +11,7 @@ from gateway.cli.main import app
 from gateway.evidence import checkpoints, receipts, signing
 from gateway.refusals import Conflict
 from gateway.store import audit, tables
-from gateway.store.evidence_tables import checkpoints as checkpoint_rows
+from gateway.store.tables import checkpoints as checkpoint_rows
 
 
 @pytest.fixture

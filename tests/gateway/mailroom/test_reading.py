@@ -2,7 +2,7 @@ import shutil
 
 import pytest
 
-from gateway.approvals import borrowing
+from gateway.authority import leaks
 from gateway.mailroom import cleaning
 from inbound.auth.dkim import TemporaryFailure
 from inbound.sources import maildir
@@ -147,7 +147,7 @@ def test_what_was_read_is_noticed_on_its_way_to_someone_else(mcp, read):
 def test_reading_in_a_loop_is_noted_once_an_hour(desk, mcp, read, monkeypatch):
     read(mail())
     noted = []
-    monkeypatch.setattr(borrowing, "note_reading", lambda tx, *reading: noted.append(reading))
+    monkeypatch.setattr(leaks, "note_reading", lambda tx, *reading: noted.append(reading))
     for hours, times in ((0, 0), (1, 2), (0, 2)):
         desk.now += hours * 3600
         mcp("get_message", **mcp.newest())

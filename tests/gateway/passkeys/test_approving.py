@@ -2,7 +2,8 @@ import json
 
 import pytest
 
-from gateway.passkeys import approving, credentials, signing_in
+from gateway.authority import credentials
+from gateway.passkeys import approving, signing_in
 from gateway.store import tables
 from tests.support.authenticator import PRESENT, Authenticator, enrol
 from tests.support.browser import Browser

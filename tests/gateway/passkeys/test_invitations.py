@@ -1,8 +1,9 @@
 import pytest
 
-from gateway.passkeys import credentials, invitations
+from gateway.authority import credentials
+from gateway.passkeys import invitations
 from gateway.store import tables
-from gateway.store.passkey_tables import passkey_invitations
+from gateway.store.tables import passkey_invitations
 from tests.support import configs
 from tests.support.authenticator import PRESENT, Authenticator, confirmation_in, enrol, invite, register
 from tests.support.browser import Browser

@@ -3,9 +3,10 @@ from pathlib import Path
 
 import pytest
 
-from gateway.config.loading import parse
+from gateway.content import Source
+from gateway.loading.files import parse
 from gateway.policy import rules
-from gateway.policy.case import Case, History, Source, Use, requester_of
+from gateway.policy.case import Case, History, Use, requester_of
 from gateway.policy.lookalikes import resembles
 from tests.support import configs
 

@@ -8,14 +8,16 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gateway.approvals import decisions, files, lifecycle, proposals, versions, views
+from gateway.authority import claiming, decisions, last_check, lifecycle, proposals, versions
 from gateway.config.actions import Action
-from gateway.config.loading import parse
 from gateway.evidence import checkpoints
-from gateway.execution import authority, claiming
-from gateway.policy import payloads, rules
+from gateway.intake import views
+from gateway.loading.files import parse
+from gateway.policy import rules
+from gateway.providers import orders
 from gateway.rehearsal import drill, specimens
 from gateway.rehearsal.plays import PLAYS
+from gateway.store import vocabulary
 from gateway.store.records import Request
 from inbound.auth import dkim
 from tests.support import configs
@@ -92,9 +94,9 @@ def never_spend(patch):
         if grant.state == "live":
             return approve(tx, grant, request, *rest)
         decisions._record(tx, replace(grant, id=os.urandom(8).hex()), request, *rest)  # Past the unique index too.
-        return decisions.Outcome.COUNTED
+        return vocabulary.Outcome.COUNTED
 
-    patch.setattr(decisions, "standing", lambda *_: None)
+    patch.setattr(decisions, "why_closed", lambda *_: None)
     patch.setattr(decisions, "_approve", again)
 
 
@@ -110,7 +112,7 @@ def claim_without_a_lock(patch):
 
 def never_expire(patch):
     patch.setattr(Request, "state_at", lambda request, now: request.state)
-    patch.setattr(authority, "_stored_rows", lambda *_: None)
+    patch.setattr(last_check, "_stored_rows", lambda *_: None)
 
 
 def fill_in_fields(patch):
@@ -124,7 +126,7 @@ def ignore_the_clock(patch):
 
 
 def trust_stored_files(patch):
-    patch.setattr(files, "attached", lambda tx, order: order)
+    patch.setattr(orders, "with_attachments", lambda tx, *approved: orders.order_of(tx.config, *approved))
 
 
 REMOVED = {
@@ -136,7 +138,7 @@ REMOVED = {
     "missing field": (fill_in_fields, "without subject"),
     "injected attachment": (trust_stored_files, "swapped"),
     "policy time-out": (ignore_the_clock, "a time-out in policy"),
-    "rollback": (lambda patch: patch.setattr(authority, "lowest", lambda *modes: modes[0]), "rolled back"),
+    "rollback": (lambda patch: patch.setattr(last_check, "lowest", lambda *modes: modes[0]), "rolled back"),
     "tenant isolation": (
         lambda patch: patch.setattr(views, "owned", lambda tx, requester, key: lifecycle.load(tx, key)),
         "another tenant's agent cancelled it",
@@ -158,5 +160,5 @@ def test_specimens_fit_their_fields(low, span, serial):
     fields = EVERY_TYPE | {"amount": {"type": "decimal", "min": low, "max": low + span, "places": 2}}
     action = Action.model_validate(configs.refund_action(fields=fields))
     payload = specimens.payload(action, "", serial)
-    assert payloads.checked(action, payload)[0] == payload
+    assert proposals.checked(action, payload)[0] == payload
     assert low <= Decimal(payload["amount"]) <= low + span and -5 <= payload["count"] <= -2

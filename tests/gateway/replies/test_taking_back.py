@@ -4,11 +4,12 @@ from datetime import date
 
 import pytest
 
+from gateway.authority import claiming, settling
+from gateway.content import LookedUp
 from gateway.evidence import receipts
-from gateway.execution import claiming, settling
+from gateway.reconciler import rounds
 from gateway.rehearsal.phone import reply_to
-from gateway.rollout import reconciler
-from gateway.store import rollout_tables, tables
+from gateway.store import tables
 from outbound.targets.interface import NotDone
 from tests.support.browser import Browser
 
@@ -85,8 +86,8 @@ def test_the_whole_story_verifies_and_the_reconciler_finds_nothing(desk, approve
     assert desk.state(request) == "succeeded"
     shown = desk.call(receipts.verify, desk.read(lambda tx: receipts.make(tx, desk.stored(request))), None)
     assert [line.split()[2] for line in shown if " said " in line] == ["approve", "withdraw"] * 2 + ["approve"]
-    desk.call(reconciler.catch_up, desk.gateway)
-    assert desk.rows(rollout_tables.findings) == []
+    desk.call(rounds.catch_up, desk.gateway)
+    assert desk.rows(tables.findings) == []
 
 
 def test_the_reconciler_finds_a_run_on_an_approval_that_was_taken_back(desk, approved):
@@ -97,8 +98,8 @@ def test_the_reconciler_finds_a_run_on_an_approval_that_was_taken_back(desk, app
     assert desk.state(request) == "succeeded"
     [withdrawal] = desk.rows(tables.approval_records, answer="withdraw")
     desk.write(lambda tx: tx.delete(tables.approval_records, follows=withdrawal.id))
-    desk.call(reconciler.catch_up, desk.gateway)
-    assert len(desk.rows(rollout_tables.findings)) == 1
+    desk.call(rounds.catch_up, desk.gateway)
+    assert len(desk.rows(tables.findings)) == 1
 
 
 def test_an_approval_on_the_page_can_be_taken_back_and_given_there_again(desk):
@@ -177,7 +178,7 @@ def test_the_code_of_an_earlier_version_takes_it_back_too(desk):
 
 def test_during_a_try_it_is_too_late_but_there_is_no_second_try(desk, approved):
     request, ask = approved
-    claim = desk.write(claiming.claim, request.id, {})
+    claim = desk.write(claiming.claim, request.id, LookedUp())
     desk.answer(ask, "Wait")
     assert "started" in desk.topics(request, "alice")
     desk.write(settling.settle, request.id, claim.attempt, NotDone("busy", temporary=True))

@@ -2,10 +2,11 @@ from datetime import date
 
 import pytest
 
-from gateway.approvals import operating
+from gateway.intake import operating
+from gateway.reconciler import findings, rounds
 from gateway.refusals import Conflict
-from gateway.rollout import findings, gate, promotion, reconciler
-from gateway.store import rollout_tables, tables
+from gateway.rollout import gate, promotion
+from gateway.store import tables
 from shadow.modes import Mode
 from tests.support.rollouts import decided, measures, mode, share, start
 
@@ -134,7 +135,7 @@ def test_unanswered_reviews_demote(desk):
     desk.ran(desk.propose())
     for hours, expected in ((23, AUTO), (2, "approval-only")):
         desk.now += hours * 3600
-        desk.call(reconciler.demote_where_due, desk.store)
+        desk.call(rounds.demote_where_due, desk.store)
         assert mode(desk) == expected
     assert share(desk, "reviews") == (1, 2)
 
@@ -147,7 +148,7 @@ def test_only_drawn_runs_are_samples(desk):
     start(desk, AUTO, {"sample": 0.5}, threshold=1)
     requests = [desk.propose() for _ in range(40)]
     desk.work()
-    drawn = {row.request_id for row in desk.rows(rollout_tables.reviews)}
+    drawn = {row.request_id for row in desk.rows(tables.reviews)}
     assert 3 < len(drawn) < 37
     assert {mail.header("X-Signoff-Request") for mail in desk.notices(kind="review")} == drawn
     for request in requests * 2:

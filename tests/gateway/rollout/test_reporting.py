@@ -9,9 +9,11 @@ import sqlalchemy as sa
 from prometheus_client import generate_latest
 from prometheus_client.parser import text_string_to_metric_families
 
-from gateway.config.loading import parse
+from gateway.authority import pauses
+from gateway.loading.files import parse
+from gateway.measures import measuring
 from gateway.refusals import Refusal
-from gateway.rollout import measuring, metrics, pauses, reporting
+from gateway.rollout import metrics, reporting
 from shadow.measures import RATES
 from tests.support import configs
 from tests.support.programs import program

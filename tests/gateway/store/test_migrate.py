@@ -6,18 +6,18 @@ import sqlalchemy as sa
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
-from gateway.config.loading import parse
 from gateway.config.values import ConfigError
-from gateway.store.migrate import all_tables
-from gateway.store.store import Store
+from gateway.loading.files import parse
+from gateway.store import tables
+from gateway.wiring import new_store
 from tests.support import configs
 
 
 def test_the_migrated_schema_is_the_one_in_code(desk):
     with desk.start().store.engine.connect() as connection:
-        assert compare_metadata(MigrationContext.configure(connection), all_tables()) == []
+        assert compare_metadata(MigrationContext.configure(connection), tables.metadata) == []
         found = sa.inspect(connection)
-        for name, table in all_tables().tables.items():  # Alembic compares neither of these.
+        for name, table in tables.metadata.tables.items():  # Alembic compares neither of these.
             assert found.get_pk_constraint(name)["constrained_columns"] == table.primary_key.columns.keys()
             checks = {each.name for each in table.constraints if isinstance(each, sa.CheckConstraint)}
             assert {each["name"] for each in found.get_check_constraints(name)} == checks
@@ -27,7 +27,7 @@ def test_a_schema_from_a_later_version_is_refused(desk):
     with desk.start().store.engine.begin() as connection:
         connection.exec_driver_sql("UPDATE alembic_version SET version_num = '9999'")
     with pytest.raises(ConfigError, match="upgrade Signoff"):
-        Store(desk.store.config)
+        new_store(desk.store.config)
 
 
 def test_processes_that_start_together_migrate_once(live):
@@ -38,6 +38,6 @@ def test_processes_that_start_together_migrate_once(live):
 
 
 def test_the_sqlite_file_is_private_whatever_its_name(tmp_path):
-    with contextlib.closing(Store(parse(configs.document("sqlite:///a b?#%20.db"), tmp_path))):
+    with contextlib.closing(new_store(parse(configs.document("sqlite:///a b?#%20.db"), tmp_path))):
         assert (tmp_path / "a b?#%20.db").stat().st_size
         assert {file.stat().st_mode & 0o777 for file in tmp_path.iterdir()} == {0o600}

@@ -3,8 +3,8 @@ import asyncio
 import pytest
 import sqlalchemy as sa
 
-from gateway.approvals import notify
-from gateway.rollout import pauses
+from gateway.authority import pauses
+from gateway.notices import notify
 from gateway.store import tables
 
 

@@ -9,13 +9,13 @@ import pytest
 import sqlalchemy as sa
 from alembic import command, config
 
-from gateway.config.loading import parse
+from gateway.loading.files import parse
+from gateway.reconciler import rounds
 from gateway.rehearsal.phone import Mail
 from gateway.replies import standing_text
-from gateway.rollout import reconciler
-from gateway.store import audit, rollout_tables, tables
+from gateway.store import audit, tables
 from gateway.store.engine import connect
-from gateway.store.migrate import MIGRATIONS, all_tables
+from gateway.store.migrate import MIGRATIONS
 from tests.support.browser import Browser
 
 STORED = json.loads(
@@ -43,19 +43,19 @@ def upgraded(desk):
 
 
 def test_every_row_is_kept_and_the_chain_and_the_records_verify(upgraded):
-    counts = {name: len(upgraded.rows(all_tables().tables[name])) for name in STORED["rows"]}
+    counts = {name: len(upgraded.rows(tables.metadata.tables[name])) for name in STORED["rows"]}
     assert counts == {name: len(rows) for name, rows in STORED["rows"].items()}
     sealed = upgraded.read(lambda tx: list(audit.sealed(audit.linked(audit.rows(tx.connection)), tx.keyring)))
     assert len(sealed) == counts["audit"]
     assert upgraded.state(REQUESTS["approved"]) == "succeeded"
-    upgraded.call(reconciler.catch_up, upgraded.gateway)
-    assert upgraded.rows(rollout_tables.findings) == []
+    upgraded.call(rounds.catch_up, upgraded.gateway)
+    assert upgraded.rows(tables.findings) == []
 
 
 def test_codes_and_links_are_gone_and_the_words_around_them_stay(upgraded):
     secrets = [ASKS["unclear"].code, ASKS["rejected"].link.partition("/a/")[2]]
     assert all(secret in str(STORED["rows"]) for secret in secrets)
-    rows = str([upgraded.rows(table) for table in all_tables().sorted_tables])
+    rows = str([upgraded.rows(table) for table in tables.metadata.sorted_tables])
     files = b"".join(file.read_bytes() for file in upgraded.folder.glob("*.db*"))
     assert [secret for secret in secrets if secret in rows or secret.encode() in files] == []
     assert upgraded.stored(REQUESTS["rejected"]).detail.startswith("Wrong customer")

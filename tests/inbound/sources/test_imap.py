@@ -5,7 +5,7 @@ import socket
 
 import pytest
 
-from gateway.connections import logins
+from gateway.providers import logins
 from inbound.sources import imap
 from inbound.sources.interface import MailboxUnavailable
 from tests.support.dovecot import Dovecot

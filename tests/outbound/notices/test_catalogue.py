@@ -7,10 +7,9 @@ from typing import get_args
 import pytest
 
 import gateway
-from gateway.approvals.decisions import Outcome
 from gateway.config.directory import Person
 from gateway.policy.rules import RULES
-from gateway.store.records import State
+from gateway.store.vocabulary import Outcome, State
 from outbound.notices.catalogue import LANGUAGES, catalogue_of
 from outbound.notices.outcomes import status
 from tests.support import letters

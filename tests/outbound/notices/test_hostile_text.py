@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from gateway.approvals.grants import codes_in
+from gateway.authority.grants import codes_in
 from gateway.policy.rules import ESCALATIONS, RULES
 from gateway.rehearsal.phone import Mail
 from outbound.notices.catalogue import LANGUAGES, catalogue_of

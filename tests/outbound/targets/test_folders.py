@@ -3,7 +3,7 @@
 import contextlib
 import stat
 
-from gateway.rollout import coverage, sent_folders
+from gateway.reconciler import coverage, sent_folders
 from outbound.targets.interface import Doubtful, NotDone
 from tests.support.dovecot import Dovecot
 from tests.support.mailboxes import ImapBox, MaildirBox, order

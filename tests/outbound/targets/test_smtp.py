@@ -4,7 +4,7 @@ import contextlib
 
 import pytest
 
-from gateway.connections import logins
+from gateway.providers import logins
 from outbound.targets.interface import Done, Doubtful, NotDone
 from tests.support.certificates import write_certificate
 from tests.support.mailboxes import ADDRESS, order

@@ -1,1 +1,0 @@
-"""Requests, versions, grants, decisions and timers."""

@@ -1,0 +1,80 @@
+"""Reads, under the writer's lock, what policy needs to know of earlier requests."""
+
+import sqlalchemy as sa
+
+from gateway.authority import duplicates, leaks
+from gateway.policy import limits
+from gateway.policy.case import Case, History, Use
+from gateway.store import tables
+from gateway.store.records import Request
+from gateway.store.transaction import Transaction
+from gateway.store.vocabulary import State, UseStage
+from shadow.modes import Mode
+
+BASELINE_HOURS = 14 * 24
+
+_usage, _activity = tables.usage.c, tables.activity.c
+_USES = sa.select(_usage.at, _usage.amounts).where(
+    _usage.action == sa.bindparam("action"),
+    _usage.stage == sa.bindparam("stage"),
+    _usage.at > sa.bindparam("since"),
+    _usage.request_id != sa.bindparam("own"),
+)
+_ACTIVITY = sa.select(_activity.hour, _activity["count"]).where(
+    _activity.requester == sa.bindparam("requester"), _activity.hour > sa.bindparam("since")
+)
+_ADD_ACTIVITY = sa.text(
+    "INSERT INTO activity (requester, hour, count) VALUES (:requester, :hour, 1) "
+    "ON CONFLICT (requester, hour) DO UPDATE SET count = activity.count + 1"
+)
+
+
+def uses(tx: Transaction, request: Request, *stages: UseStage) -> list[Use]:
+    """The action's other requests that count against its limits per hour and per day."""
+    seconds = limits.window(tx.config.actions[request.action])
+    where = {"action": request.action, "since": tx.now - seconds, "own": request.id}
+    return [Use(*row) for stage in stages if seconds for row in tx.execute(_USES, stage=stage, **where)]
+
+
+def note_use(tx: Transaction, request: Request, case: Case, stage: UseStage) -> None:
+    amounts = limits.amounts(case.action, case.payload)
+    tx.put(tables.usage, {"request_id": request.id, "stage": stage}, action=request.action, at=tx.now, amounts=amounts)
+
+
+def note_proposal(tx: Transaction, request: Request) -> None:
+    tx.execute(_ADD_ACTIVITY, requester=request.requester, hour=int(tx.now // 3600))
+
+
+def related(tx: Transaction, request: Request) -> list[Request]:
+    """Other requests for the same resource or source."""
+    keys = {name: key for name in ("resource_key", "source_key") if (key := getattr(request, name))}
+    found = [tx.all(Request, **{name: key}) for name, key in keys.items()]
+    return list({other.id: other for others in found for other in others if other.id != request.id}.values())
+
+
+def _twins(tx: Transaction, request: Request, case: Case) -> list[Request]:
+    """Requests with the same payload. Without these, an agent could avoid being asked by naming another source."""
+    if request.resource_key or case.fault:  # `related` finds those of a resource; a held payload may be blank.
+        return []
+    return duplicates.with_payload(tx, duplicates.fingerprint(request.action, case.action, case.payload))
+
+
+def gather(tx: Transaction, request: Request, case: Case, mode: Mode) -> History:
+    others, twins = related(tx, request), _twins(tx, request, case)
+    ran = [other for other in others if other.state in (State.EXECUTING, State.SUCCEEDED, State.UNKNOWN)]
+    # A rollback always follows the request that it undoes, so that is no sign of anything.
+    second = [other.action for other in ran if other.id != request.undoes]
+    hour = int(tx.now // 3600)
+    hours = dict(tx.execute(_ACTIVITY, requester=request.requester, since=hour - BASELINE_HOURS).all())
+    earlier = [count for then, count in hours.items() if then < hour - 1]
+    return History(
+        # In a trial, what would have run counts as if it had.
+        uses=uses(tx, request, UseStage.RESERVED)
+        if mode == Mode.AUTO
+        else uses(tx, request, UseStage.RESERVED, UseStage.TRIAL),
+        asked_before=any(each.asked or each.state == State.MANUAL for each in (request, *others, *twins)),
+        earlier_action=second[-1] if second else None,
+        recent=hours.get(hour, 0) + hours.get(hour - 1, 0),
+        usual=sum(earlier) / len(earlier) if earlier and min(hours) <= hour - 24 else None,
+        borrowed_from=case.scan.borrowed_from if case.scan else leaks.leaks_between_customers(tx, case),
+    )

@@ -1,0 +1,95 @@
+"""Every command, in the order in which people come to need them, and the one place that loads their code.
+
+A command's module is imported only when that command is called. So `--help` is instant, and `signoff pause` does not
+wait for the libraries of the server.
+"""
+
+import importlib
+from collections.abc import Iterator, Mapping
+from types import ModuleType
+from typing import Any, NamedTuple
+
+import typer
+from typer.core import TyperGroup
+
+
+class Command(NamedTuple):
+    module: str  # In this package. Its `app` holds the command.
+    summary: str
+
+
+SECTIONS = {
+    "Set up and run": {
+        "demo": Command("demo.command", "See the whole product on loopback, with no set-up."),
+        "init": Command("init", "Write a first config and its secret files."),
+        "check": Command("setup", "Validate the config."),
+        "doctor": Command("doctor", "Try every connection, and say how to mend it."),
+        "serve": Command("serve", "Run the gateway."),
+        "oauth": Command("oauth", "Sign in to a mailbox's provider."),
+        "dkim": Command("oauth", "Make a DKIM key, and print its DNS record."),
+    },
+    "Agents and approvers": {
+        "key": Command("keys", "Create, list and revoke API keys."),
+        "actions": Command("setup", "Show each action and the schema of its payload."),
+        "mcp": Command("mcp", "Connect a desktop MCP client to a running gateway."),
+        "workflows": Command("workflows", "See what workflows made of mail, and retry."),
+        "enrol": Command("enrol", "Prove that a person's replies will verify."),
+        "signatures": Command("enrol", "Show, add or forget a person's known signatures."),
+        "passkey": Command("passkeys", "Invite people to add a passkey; list and remove them."),
+    },
+    "Day to day": {
+        "requests": Command("requests", "List, show, cancel, resolve, flag and roll back requests."),
+        "pause": Command("pauses", "Stop execution; approved requests wait."),
+        "resume": Command("pauses", "End a pause."),
+        "explain": Command("explain", "Show how a saved mail would be read."),
+        "console": Command("console", "Print a sign-in link for the operator's console."),
+    },
+    "Rollout and evidence": {
+        "mode": Command("modes", "Show and change each action's rollout mode."),
+        "drill": Command("drill", "Play the safety tests that a promotion needs."),
+        "report": Command("report", "Show the rollout measures."),
+        "disagreements": Command("report", "Show what people called wrong, with both versions."),
+        "reconcile": Command("findings", "Look now for anything that left without authority."),
+        "findings": Command("findings", "List and resolve what the reconciler has found."),
+        "audit": Command("audit", "Check and export the audit chain; write receipts."),
+    },
+    "Backups and the secret": {
+        "backup": Command("recovery", "Copy the database into one file."),
+        "restore": Command("recovery", "Put a backup in place."),
+        "recover": Command("recovery", "Make safe a database that was restored by other means."),
+        "reinstate": Command("recovery", "Bring back keys and passkeys that a recovery suspended."),
+        "secret": Command("recovery", "Rotate the server's secret."),
+    },
+}
+
+
+_COMMANDS = {name: command for section in SECTIONS.values() for name, command in section.items()}
+
+
+def load(module: str) -> ModuleType:
+    return importlib.import_module(f"gateway.{module}")
+
+
+class _OnDemand(Mapping[str, Any]):
+    def __getitem__(self, name: str) -> Any:
+        parent = typer.Typer(rich_markup_mode=None)
+        parent.add_typer(load(f"cli.{_COMMANDS[name].module}").app)
+        return typer.main.get_group(parent).commands[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(_COMMANDS)
+
+    def __len__(self) -> int:
+        return len(_COMMANDS)
+
+
+class Commands(TyperGroup):
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**options)
+        self.commands = _OnDemand()  # type: ignore[assignment]
+
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        width = max(map(len, _COMMANDS))
+        for title, section in SECTIONS.items():
+            with formatter.section(title):
+                formatter.write_dl([(name.ljust(width), command.summary) for name, command in section.items()])

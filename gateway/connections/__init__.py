@@ -1,1 +1,0 @@
-"""Builds resolvers, targets and readers from the config."""

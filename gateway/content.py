@@ -1,0 +1,97 @@
+"""What a version of a request holds. Policy judges it, the store keeps it, and an approver is shown it."""
+
+from dataclasses import asdict, dataclass
+from enum import StrEnum
+from typing import Any, TypedDict, cast
+
+from gateway.config.actions import TargetName
+
+Payload = dict[str, Any]
+"""The values that a requester proposes, by field."""
+
+ResourceState = dict[str, Any]
+"""The JSON object that an action's `state.url` gave for the resource."""
+
+
+def values_of(payload: Payload, field: str) -> list[Any]:
+    """A field's values as a list, whether the field is a list, a single value or left out."""
+    value = payload.get(field, [])
+    return value if isinstance(value, list) else [value]
+
+
+@dataclass(frozen=True)
+class LookedUp:
+    """What came of reading the resource's state. Both fields are None if the action names no `state.url`."""
+
+    before: ResourceState | None = None
+    fault: str | None = None  # Why it could not be read.
+
+
+class StoredSource(TypedDict):
+    """A `Source` as JSON."""
+
+    mailbox: str
+    message_id: str
+    digest: str
+    sender: str
+    verified: bool
+    participants: list[str]
+    internet_id: str | None
+    references: list[str]
+    received_at: int
+
+
+@dataclass(frozen=True)
+class Source:
+    """The mail that a request answers, as the gateway itself read it."""
+
+    mailbox: str
+    message_id: str  # The id under which the mailbox's reader finds it.
+    digest: str  # Of the raw mail.
+    sender: str
+    verified: bool
+    participants: list[str]  # From, To and Cc, in lower case.
+    internet_id: str | None  # Its Message-ID field.
+    references: list[str]
+    received_at: int = 0  # By the mailbox's clock; 0 if the mailbox does not say.
+
+    def stored(self) -> StoredSource:
+        return cast(StoredSource, asdict(self))
+
+
+class ShownSource(TypedDict):
+    """What an approver is shown of the source. It is kept apart from the version, so that it can be erased."""
+
+    name: str
+    subject: str
+    date: str
+    text: str
+
+
+class Content(TypedDict):
+    """All that decides what will happen, with every name resolved. A version's hash is taken over this JSON."""
+
+    tenant: str
+    action: str
+    target: TargetName
+    destination: str  # The sending address, the URL, or the agent that will do it.
+    resource: str | int | bool | None
+    source: StoredSource | None
+    before: ResourceState | None
+    payload: Payload
+
+
+class Effect(StrEnum):
+    """What policy says of a version."""
+
+    DENY = "deny"
+    MANUAL = "manual"  # An operator must look at it first.
+    ASK = "ask"
+    RUN = "run"  # It is inside the limits, and may run unasked.
+
+
+class Reason(TypedDict):
+    """A rule that a version tripped, and the fact that tripped it."""
+
+    rule: str
+    detail: str

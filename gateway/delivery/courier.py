@@ -1,0 +1,135 @@
+"""Delivers the gateway's own mails and callbacks, at least once: a second copy does no harm, a lost one does."""
+
+import asyncio
+import functools
+import logging
+import zlib
+from collections.abc import Awaitable, Callable
+from datetime import UTC, datetime
+from typing import NamedTuple
+
+from gateway.authority import lifecycle
+from gateway.config.directory import Callback
+from gateway.config.values import ConfigError
+from gateway.core import Gateway
+from gateway.keyring import Keyring
+from gateway.notices import composing, reach
+from gateway.providers.targets import WEBHOOK_SECONDS, webhook_key
+from gateway.store import tables
+from gateway.store.queues import NOTICES, backoff
+from gateway.store.records import Grant, Notice
+from gateway.store.transaction import Transaction
+from gateway.store.vocabulary import NoticeKind, NoticeState
+from gateway.store.workers import Worker, keeping_lease
+from outbound.notices.rendering import render
+from outbound.notices.summary import Letter
+from outbound.targets import webhook
+from outbound.targets.interface import Done, NotDone, Result
+
+log = logging.getLogger(__name__)
+
+GIVE_UP_SECONDS = 3 * 86400
+UNDELIVERABLE_AT_TRY = 10  # About eight minutes in; it is still tried after that.
+
+
+class _Mail(NamedTuple):
+    recipient: str
+    raw: bytes
+    fingerprint: bytes | None
+
+
+class Courier:
+    def __init__(self, gateway: Gateway) -> None:
+        self._gateway, self._store = gateway, gateway.store
+
+    async def run(self) -> None:
+        await Worker(self._store, NOTICES, self.handle, self._gateway.stopping).run()
+
+    async def handle(self, notice_id: str) -> None:
+        notice = await self._store.read(lambda tx: tx.get(Notice, id=notice_id))
+        await (self._call_back(notice) if notice.kind == NoticeKind.CALLBACK else self._mail(notice))
+
+    async def _mail(self, notice: Notice) -> None:
+        gathered = await self._store.read(composing.notice_of, notice)
+        if gathered is None:
+            await self._store.write(_drop, notice.id)
+            return
+        mail = await asyncio.to_thread(_written, gathered, self._store.keyring())
+        if isinstance(mail, NotDone):
+            await self._store.write(_settle, notice.id, mail)
+        else:
+            send = functools.partial(self._gateway.targets.send_notice, mail.recipient, mail.raw)
+            await self._deliver(notice, send, mail.fingerprint)
+
+    async def _call_back(self, notice: Notice) -> None:
+        agent = self._gateway.config.agents.get(notice.recipient)
+        if agent is None or agent.callback is None:
+            await self._store.write(_drop, notice.id)
+        else:
+            await self._deliver(notice, functools.partial(self._post, agent.callback, notice))
+
+    async def _post(self, callback: Callback, notice: Notice) -> Result:
+        data = {
+            "id": notice.request_id,
+            "action": notice.facts["action_name"],
+            "state": notice.topic,
+            "version": notice.version,
+            "detail": notice.facts["detail"],
+        }
+        at = datetime.fromtimestamp(notice.created_at, UTC).isoformat()
+        body = {"type": f"request.{notice.topic}", "timestamp": at, "data": data}
+        try:
+            key = webhook_key(callback.secret)
+        except ConfigError as error:
+            return NotDone(str(error), temporary=True)
+        return await webhook.post(self._gateway.http, callback.url, key, notice.id, body, WEBHOOK_SECONDS)
+
+    async def _deliver(
+        self, notice: Notice, send: Callable[[], Awaitable[Result]], fingerprint: bytes | None = None
+    ) -> None:
+        if await self._store.write(_take, notice.id, fingerprint):
+            with keeping_lease(self._store, NOTICES, notice.id):
+                result = await send()
+            await self._store.write(_settle, notice.id, result)
+
+
+def _written(letter: Letter, keyring: Keyring) -> _Mail | NotDone:
+    try:
+        sent = render(letter)
+    except Exception:
+        log.exception("a notice could not be written", extra={"notice": letter.id})
+        return NotDone("the mail could not be written", temporary=False)
+    text = f"{sent.plain}\0{sent.html}\0{sent.subject}".encode()  # A notice shows a NUL as text, so it holds none.
+    return _Mail(letter.reader.address, sent.raw, keyring.seal(zlib.compress(text, 1)) if letter.offer else None)
+
+
+def _drop(tx: Transaction, notice_id: str) -> None:
+    tx.update(tables.notices, {"id": notice_id}, state=NoticeState.DROPPED, due_at=None)
+
+
+def _take(tx: Transaction, notice_id: str, fingerprint: bytes | None) -> bool:
+    """The text is kept before it leaves, since a reply that quotes it may come before the server's 250."""
+    if not NOTICES.take(tx, notice_id):
+        return False
+    notice = tx.get(Notice, id=notice_id)
+    tx.change(notice, tries=notice.tries + 1, fingerprint=fingerprint)
+    return True
+
+
+def _settle(tx: Transaction, notice_id: str, result: Result) -> None:
+    notice = tx.get(Notice, id=notice_id)
+    if isinstance(result, Done):
+        # A bounce may have come first.
+        bounced = notice.state == NoticeState.FAILED and notice.tries <= UNDELIVERABLE_AT_TRY
+        tx.change(notice, state=NoticeState.FAILED if bounced else NoticeState.SENT, due_at=None)
+        return
+    for_good = isinstance(result, NotDone) and not result.temporary
+    if for_good or tx.now > notice.created_at + GIVE_UP_SECONDS:
+        tx.change(notice, state=NoticeState.FAILED, due_at=None)
+        request = lifecycle.find(tx, notice.request_id) if notice.request_id else None
+        tx.audit("notice.failed", lifecycle.SYSTEM, request, kind=notice.kind, to=notice.recipient, cause=result.cause)
+    else:
+        log.warning("a notice is delayed: %s", result.cause, extra={"request_id": notice.request_id})
+        tx.change(notice, due_at=tx.now + backoff(notice.tries))
+    if notice.kind == NoticeKind.ASK and notice.request_id and (for_good or notice.tries == UNDELIVERABLE_AT_TRY):
+        reach.undeliverable(tx, tx.get(Grant, id=notice.grant_id), result.cause)

@@ -1,1 +1,0 @@
-"""The outboxes: claim, hand over, settle."""

@@ -1,0 +1,75 @@
+"""Who is calling."""
+
+from collections.abc import Callable, Coroutine
+from typing import Annotated, Any
+
+from fastapi import Depends, Request, Response
+from fastapi.routing import APIRoute
+from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
+
+from gateway.core import Gateway
+from gateway.http import keys
+from gateway.policy.case import Requester, requester_of
+from gateway.refusals import Denied, Unauthorized
+
+
+async def _gateway(request: Request) -> Gateway:
+    gateway: Gateway = request.app.state.gateway
+    return gateway
+
+
+TheGateway = Annotated[Gateway, Depends(_gateway)]
+_bearer = HTTPBearer(auto_error=False)
+_Bearer = Annotated[HTTPAuthorizationCredentials | None, Depends(_bearer)]
+
+
+async def authenticate(gateway: Gateway, key: str, client: str | None) -> str:
+    """`agent:NAME` or `operator:NAME`."""
+    try:
+        return await gateway.store.read(keys.holder_of, key, client)
+    except Unauthorized as refusal:
+        gateway.refusals.add("call.refused", "anonymous", refusal.rule)
+        raise
+
+
+async def _holder(request: Request, gateway: TheGateway, bearer: _Bearer) -> str:
+    if not hasattr(request.state, "holder"):
+        key = bearer.credentials if bearer else ""
+        request.state.holder = await authenticate(gateway, key, request.client and request.client.host)
+    return str(request.state.holder)
+
+
+class KeyedRoute(APIRoute):
+    """Checks the key first. FastAPI would read and parse anyone's body before it runs a dependency."""
+
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        handle = super().get_route_handler()
+
+        async def keyed(request: Request) -> Response:
+            await _holder(request, await _gateway(request), await _bearer(request))
+            return await handle(request)
+
+        return keyed
+
+
+def require(gateway: Gateway, holder: str, kind: str) -> None:
+    if not holder.startswith(f"{kind}:"):
+        gateway.refusals.add("call.refused", holder, f"{kind}-key")
+        raise Denied(f"{kind}-key", f"this call needs an {kind}'s key")
+
+
+KeyHolder = Annotated[str, Depends(_holder)]
+
+
+async def _agent(gateway: TheGateway, holder: KeyHolder) -> Requester:
+    require(gateway, holder, "agent")
+    return requester_of(gateway.config, holder)
+
+
+async def _operator(gateway: TheGateway, holder: KeyHolder) -> str:
+    require(gateway, holder, "operator")
+    return holder.removeprefix("operator:")
+
+
+Agent = Annotated[Requester, Depends(_agent)]
+Operator = Annotated[str, Depends(_operator)]  # The person's name.

@@ -1,0 +1,54 @@
+"""Refuses a request body that is past its limit, before it is read."""
+
+from starlette.datastructures import Headers
+from starlette.exceptions import HTTPException
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from gateway.core import Gateway
+from gateway.http import problems
+from gateway.http.access import authenticate
+from gateway.refusals import Refusal
+
+MAX_BODY_BYTES = 25 * 2**20
+MAX_KEYLESS_BYTES = 5 * 2**20  # The longest body that a page can edit, percent-encoded.
+_FOR_PROGRAMS = ("/v1/", "/mcp")
+
+
+class BodyLimit:
+    def __init__(self, app: ASGIApp, gateway: Gateway) -> None:
+        self._app, self._gateway = app, gateway
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            await self._app(scope, receive, send)
+            return
+        headers, received = Headers(scope=scope), 0
+        declared = int(headers.get("content-length", 0))
+        may_be_large = declared > MAX_KEYLESS_BYTES or "transfer-encoding" in headers
+        most = MAX_BODY_BYTES if may_be_large and await self._has_key(scope, headers) else MAX_KEYLESS_BYTES
+        too_large = f"the body is larger than {most >> 20} MB" + (
+            "" if most == MAX_BODY_BYTES else ", and has no valid key"
+        )
+
+        async def counted() -> Message:
+            nonlocal received
+            if declared > most:  # Raised inside the route, so that a page answers as a page.
+                raise HTTPException(413, too_large)
+            message = await receive()
+            if (received := received + len(message.get("body", b""))) > most:
+                raise HTTPException(413, too_large)
+            return message
+
+        if declared > most and scope["path"].removeprefix(scope["root_path"]).startswith(_FOR_PROGRAMS):
+            await problems.response(Refusal("size", too_large), 413)(scope, receive, send)
+        else:
+            await self._app(scope, counted, send)
+
+    async def _has_key(self, scope: Scope, headers: Headers) -> bool:
+        client = scope.get("client") or [None]
+        try:
+            return bool(
+                await authenticate(self._gateway, headers.get("authorization", "").partition(" ")[2], client[0])
+            )
+        except Refusal:
+            return False

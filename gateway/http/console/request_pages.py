@@ -1,0 +1,189 @@
+"""Lists of requests, one request's story, and what an operator can do with it. None of it approves."""
+
+import json
+from typing import Any
+
+from fastapi import Response
+from starlette.concurrency import run_in_threadpool
+
+from gateway.authority import lifecycle
+from gateway.authority.resolutions import Resolution
+from gateway.evidence import receipts
+from gateway.http.console import overview, periods, refused_mail, search
+from gateway.http.console.operators import Operator
+from gateway.http.console.visits import HOME, Visit, change, page
+from gateway.http.pages import rendering
+from gateway.intake import browsing, operating
+from gateway.measures import disagreements, outcomes
+from gateway.notices import summaries
+from gateway.refusals import Conflict, Invalid
+from gateway.store.records import Request, Version
+from gateway.store.transaction import Transaction
+from gateway.store.vocabulary import NOT_STARTED, State
+from outbound.notices.presentation import present
+from outbound.notices.summary import Reader
+
+_LONGEST_SEARCH, _MOST_DISAGREEMENTS = 200, 20
+_OUTCOMES = {"same": "approve", "nothing": "reject", "otherwise": "edit"}
+
+
+def _terms(query: dict[str, str]) -> search.Terms:
+    if len(query.get("text", "")) > _LONGEST_SEARCH:
+        raise Invalid("text", f"search for at most {_LONGEST_SEARCH} characters")
+    since, until = periods.dates_in(query)
+    named = {name: query.get(name, "") for name in ("text", "state", "action", "requester", "before")}
+    return search.Terms(**named, since=since, until=until)
+
+
+@page("/requests")
+async def find_requests(visit: Visit) -> Response:
+    config, tenant, results = visit.gateway.config, visit.operator.tenant, None
+    try:
+        terms = _terms(visit.query)
+    except Invalid as refusal:
+        visit.refusal = refusal
+    else:
+        if await visit.gateway.store.read(visit.operator.sees_request, terms.text.lower()):
+            return rendering.redirect(visit.request, f"{HOME}/requests/{terms.text.lower()}")
+        results = await visit.read(search.run, terms)
+    actions = visit.operator.actions(config)
+    requesters = [f"agent:{name}" for name, agent in config.agents.items() if agent.tenant == tenant]
+    requesters += [f"workflow:{name}" for name, workflow in config.workflows.items() if workflow.action in actions]
+    requesters += [f"operator:{name}" for name in config.holders(tenant, ["operator"])]
+    choices = {"state": [state.value for state in State], "action": actions, "requester": requesters}
+    return await visit.show("requests", results=results, choices=choices)
+
+
+@page("/queue")
+async def queue(visit: Visit) -> Response:
+    parts = {state.value: await visit.read(search.run, search.Terms(state=state)) for state in overview.QUEUED}
+    return await visit.show("queue", parts=parts)
+
+
+def _as_told(events: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """An execution is told once, where it starts. An edit is audited after the version it makes, and told before."""
+    told: list[dict[str, Any]] = []
+    last_version = 0
+    for event in events:
+        if event["event"] == "version.made":
+            last_version = len(told)
+        if event["event"] == "answer.edit" and told and told[last_version]["at"] == event["at"]:
+            told.insert(last_version, event)
+        elif event["event"] != "execution.ended":
+            told.append(event)
+    return told
+
+
+def _story(tx: Transaction, operator: Operator, request_id: str, number: str) -> dict[str, Any]:
+    request = operator.request(tx, request_id)
+    versions = {str(version.number): version for version in tx.all(Version, request_id=request.id)}
+    version = versions.get(number or str(request.version))
+    if version is None:
+        raise lifecycle.no_such_request()
+    action = tx.config.actions.get(request.action)
+    dossier = browsing.dossier(tx, request)
+    return {
+        "it": dossier,
+        "events": _as_told(dossier["events"]),
+        "version": version,
+        "labels": search.labels(version),
+        "summary": summaries.summary_of(tx, request, version.number),
+        "disagreement": disagreements.of(tx, request),
+        "is_open": request.state_at(tx.now) in NOT_STARTED,
+        "is_silent_trial": outcomes.is_silent_trial(tx, request),
+        "is_registered": request.action in operator.actions(tx.config),
+        "undo": action.undo if action and request.state == State.SUCCEEDED else None,
+        "rollbacks": [each.id for each in tx.all(Request, undoes=request.id)],
+    }
+
+
+@page("/requests/{request}")
+async def one_request(visit: Visit) -> Response:
+    story, person = (
+        await visit.read(_story, visit.named("request"), visit.query.get("version", "")),
+        visit.operator.person,
+    )
+    reader = Reader(person.name, person.email, "en", person.timezone)
+    return await visit.show("request", shown=await run_in_threadpool(present, story["summary"], reader), **story)
+
+
+@page("/requests/{request}/receipt")
+async def receipt(visit: Visit) -> Response:
+    store = visit.gateway.store
+    request = await store.read(visit.operator.request, visit.named("request"))
+    try:
+        document = await store.read(receipts.make, request)
+    except Conflict as refusal:
+        visit.refusal = refusal
+        return await one_request(visit)
+    if visit.request.method == "GET":
+        await store.write(lambda tx: tx.audit("receipt.downloaded", visit.operator.actor, request))
+    headers = {"Content-Disposition": f'attachment; filename="{request.id}.receipt.json"'}
+    return Response(await run_in_threadpool(json.dumps, document, indent=2), 200, headers, "application/json")
+
+
+async def _own(visit: Visit) -> str:
+    return (await visit.gateway.store.read(visit.operator.request, visit.named("request"))).id
+
+
+@change("/requests/{request}/resolve", one_request)
+async def resolve(visit: Visit) -> Response:
+    request_id, resolution, operator = await _own(visit), visit.form.get("resolution", ""), visit.operator
+    if resolution not in list(Resolution):
+        raise Invalid("resolution", "choose a resolution with one of the buttons")
+    reason = visit.reason(required=True)
+    request = await operating.resolve(
+        visit.gateway, request_id, Resolution(resolution), operator.actor, reason, operator.tenant
+    )
+    if request.state == State.MANUAL:
+        raise Conflict("state", f"it is still in the manual queue: {request.detail}")
+    return visit.done(f"/requests/{request_id}", "resolved")
+
+
+@change("/requests/{request}/cancel", one_request)
+async def cancel(visit: Visit) -> Response:
+    request_id, actor, reason = await _own(visit), visit.operator.actor, visit.reason() or None
+    await visit.gateway.store.write(lambda tx: lifecycle.cancel(tx, lifecycle.load(tx, request_id), actor, reason))
+    return visit.done(f"/requests/{request_id}", "cancelled")
+
+
+@change("/requests/{request}/flag", one_request)
+async def flag(visit: Visit) -> Response:
+    request_id, actor, reason = await _own(visit), visit.operator.actor, visit.reason(required=True)
+    await visit.gateway.store.write(lambda tx: operating.flag(tx, lifecycle.load(tx, request_id), actor, reason))
+    return visit.done(f"/requests/{request_id}", "flagged")
+
+
+@change("/requests/{request}/outcome", one_request)
+async def report_outcome(visit: Visit) -> Response:
+    request_id, decision = await _own(visit), _OUTCOMES.get(visit.form.get("outcome", ""))
+    if decision is None:
+        raise Invalid("outcome", "choose what people did with one of the buttons")
+    said = (visit.operator.name, decision, visit.reason() or None)
+    await visit.gateway.store.write(lambda tx: outcomes.report(tx, lifecycle.load(tx, request_id), *said))
+    return visit.done(f"/requests/{request_id}", "outcome")
+
+
+@change("/requests/{request}/rollback", one_request)
+async def rollback(visit: Visit) -> Response:
+    request_id, operator = await _own(visit), visit.operator
+    undo = await operating.rollback(visit.gateway, request_id, operator.actor, visit.reason() or None, operator.tenant)
+    return visit.done(f"/requests/{undo.id}", "rollback")
+
+
+@page("/disagreements")
+async def list_disagreements(visit: Visit) -> Response:
+    def gather(tx: Transaction, operator: Operator) -> list[disagreements.Disagreement]:
+        found = disagreements.newest(tx, operator.tenant, visit.query.get("action"), _MOST_DISAGREEMENTS)
+        return [each for each in found if operator.sees_request(tx, each.request_id)]
+
+    actions = visit.operator.actions(visit.gateway.config)
+    return await visit.show("disagreements", found=await visit.read(gather), actions=actions, most=_MOST_DISAGREEMENTS)
+
+
+@page("/refused")
+async def list_refused_mail(visit: Visit) -> Response:
+    before = visit.query.get("before", "0")
+    if not (before.isdecimal() and len(before) < 16):
+        raise Invalid("before", "it is no position in the audit log")
+    return await visit.show("refused", stretch=await visit.read(refused_mail.newest, int(before)))

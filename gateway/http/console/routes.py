@@ -1,0 +1,18 @@
+"""All of the console's routes."""
+
+from fastapi import APIRouter, Request, Response
+
+from gateway.http.console import request_pages, rollout_pages, signing_in, visits
+from gateway.http.pages import routing
+
+__all__ = ["request_pages", "rollout_pages", "router"]  # Importing the pages registers them with `visits.router`.
+
+
+@visits.router.api_route("/{rest:path}", methods=routing.EVERY_METHOD)
+async def nothing_here(request: Request) -> Response:
+    return routing.error_page(request, 404)
+
+
+router = APIRouter()
+router.include_router(signing_in.router)
+router.include_router(visits.router)

@@ -1,0 +1,80 @@
+"""Sign-in links and sessions. Each is a random token, of which the database keeps only a hash."""
+
+import secrets
+
+import sqlalchemy as sa
+
+from gateway.authority import credentials
+from gateway.authority.lifecycle import SYSTEM
+from gateway.http.console.operators import Operator
+from gateway.keyring import digest
+from gateway.store.tables import console_tokens
+from gateway.store.transaction import Row, Transaction
+
+LINK, SESSION = "link", "session"
+SECONDS = {LINK: 600, SESSION: 12 * 3600}
+_FORGET = console_tokens.delete().where(console_tokens.c.expires_at <= sa.bindparam("now"))
+
+
+def _signed_facts(operator: Operator, *stored: object) -> list[object]:
+    """A name that now has another address or tenant is another person."""
+    return [*stored, operator.name, operator.person.email, operator.tenant]
+
+
+def _issue(tx: Transaction, kind: str, operator: Operator, passkey_id: str | None = None) -> str:
+    token = secrets.token_hex(24)
+    stored = {"digest": digest(token), "kind": kind, "passkey_id": passkey_id, "expires_at": tx.now + SECONDS[kind]}
+    signature = tx.keyring.sign("console", _signed_facts(operator, *stored.values()))
+    tx.execute(_FORGET, now=tx.now)
+    tx.insert(console_tokens, **stored, person=operator.name, signature=signature)
+    return token
+
+
+def stored(tx: Transaction, kind: str, token: str) -> Row | None:
+    return tx.row(console_tokens, digest=digest(token), kind=kind)
+
+
+def holder(tx: Transaction, kind: str, token: str) -> Operator | None:
+    row = stored(tx, kind, token)
+    operator = Operator.named(tx.config, row.person) if row else None
+    if row is None or operator is None or row.expires_at <= tx.now:
+        return None
+    facts = _signed_facts(operator, row.digest, row.kind, row.passkey_id, row.expires_at)
+    has_lost_passkey = row.passkey_id is not None and credentials.find(tx, row.passkey_id) is None
+    return operator if tx.keyring.verifies("console", facts, row.signature) and not has_lost_passkey else None
+
+
+def new_link(tx: Transaction, operator: Operator, actor: str) -> str:
+    tx.audit("console.link-made", actor, tenant=operator.tenant, person=operator.name)
+    return f"{tx.config.server.url}/console/sign-in/{_issue(tx, LINK, operator)}"
+
+
+def spend_link(tx: Transaction, token: str) -> str | None:
+    """The new session's token, if the link was good."""
+    operator = holder(tx, LINK, token)
+    tx.delete(console_tokens, digest=digest(token), kind=LINK)
+    return begin(tx, operator) if operator else None
+
+
+def begin(tx: Transaction, operator: Operator, passkey_id: str | None = None) -> str:
+    tx.audit("console.signed-in", operator.actor, tenant=operator.tenant, by="passkey" if passkey_id else LINK)
+    return _issue(tx, SESSION, operator, passkey_id)
+
+
+def end(tx: Transaction, token: str, actor: str = SYSTEM) -> None:
+    if row := stored(tx, SESSION, token):
+        tx.delete(console_tokens, digest=row.digest)
+        _audit_end(tx, row.person, actor, 1)
+
+
+def end_all(tx: Transaction, person: str, actor: str) -> int:
+    """Their unspent links too. Gives how many of both there were."""
+    tx.execute(_FORGET, now=tx.now)
+    count = tx.delete(console_tokens, person=person)
+    _audit_end(tx, person, actor, count)
+    return count
+
+
+def _audit_end(tx: Transaction, name: str, actor: str, count: int) -> None:
+    person = tx.config.people.get(name)
+    tx.audit("console.signed-out", actor, tenant=person.tenant if person else None, person=name, count=count)

@@ -1,0 +1,126 @@
+"""The pages behind a grant's link. GET and HEAD change nothing."""
+
+from collections.abc import Callable
+from urllib.parse import quote
+
+from fastapi import Request, Response
+from starlette.concurrency import run_in_threadpool
+
+from gateway.authority import attachments
+from gateway.authority.answers import Answer
+from gateway.core import Gateway
+from gateway.http.access import TheGateway
+from gateway.http.body_limit import MAX_KEYLESS_BYTES
+from gateway.http.pages import answering, browsers, edit_form, link_views, rendering
+from gateway.http.pages.answering import Attempt
+from gateway.http.pages.links import Link, open_link, unknown_link
+from gateway.http.pages.routing import EVERY_METHOD, READING, Fields, page_router, read_form
+from gateway.passkeys import approving
+from gateway.passkeys.ceremonies import NotVerified
+from gateway.refusals import NotFound
+from gateway.store.vocabulary import Proof, Word
+from inbound.replies.scrubbing import scrubbed
+from outbound.notices.visible import revealed
+
+MOST_REASON_CHARACTERS = 2000
+# A browser runs nothing that is labelled as one of these. The requester chooses the label, so all others are bytes.
+_INERT_TYPES = {"application/pdf", "image/gif", "image/jpeg", "image/png", "image/webp", "text/csv", "text/plain"}
+
+View = Callable[[Gateway, Request, Link, Attempt | None, dict[str, str]], Response]
+
+router = page_router("/a")
+
+
+@router.api_route("/{token}", methods=READING)
+async def show(gateway: TheGateway, request: Request, token: str) -> Response:
+    return await run_in_threadpool(link_views.approval, gateway, request, await open_link(gateway, token), None, {})
+
+
+@router.post("/{token}")
+async def answer(gateway: TheGateway, request: Request, token: str, fields: Fields) -> Response:
+    link = await open_link(gateway, token)
+    word, reason = fields.get("decision"), fields.get("reason", "").strip()
+    if word not in ("approve", "reject"):
+        attempt = Attempt("no-decision")
+    elif word == "approve" and reason:
+        attempt = Attempt("condition")  # "Only if legal agrees" must not be dropped from a yes.
+    elif len(reason) > MOST_REASON_CHARACTERS:
+        attempt = Attempt("long-reason")
+    elif word == "approve" and fields.get("passkey"):
+        attempt = await _approve_with_passkey(gateway, request, link, fields)
+    else:
+        attempt = await answering.submit(
+            gateway, request, link, fields, Answer(Word(word), Proof.LINK, scrubbed(reason) or None)
+        )
+    return await _respond(gateway, request, link, attempt, fields, link_views.approval)
+
+
+async def _approve_with_passkey(gateway: Gateway, request: Request, link: Link, fields: dict[str, str]) -> Attempt:
+    keyring = gateway.store.keyring()
+    try:
+        assertion, approval = approving.verified(gateway.config, keyring, link.grant, link.passkeys, fields["passkey"])
+    except NotVerified:
+        gateway.refusals.add("page.refused", "anonymous", "passkey", link.version.tenant)
+        return Attempt("passkey")
+    return await answering.submit(gateway, request, link, fields, approval, assertion)
+
+
+@router.api_route("/{token}/edit", methods=READING)
+async def show_editor(gateway: TheGateway, request: Request, token: str) -> Response:
+    return await run_in_threadpool(link_views.editing, gateway, request, await open_link(gateway, token), None, {})
+
+
+@router.post("/{token}/edit")
+async def edit(gateway: TheGateway, request: Request, token: str) -> Response:
+    link = await open_link(gateway, token)
+    if link.is_review or link.action is None:
+        return rendering.redirect(request, link.route)
+    fields = await read_form(request, MAX_KEYLESS_BYTES)
+    changes = edit_form.changes(edit_form.controls(link.action, link.version.payload), fields)
+    if fields.get("decision") != "edit":
+        attempt = Attempt("not-saved")
+    elif not changes:
+        attempt = Attempt("no-change")
+    else:
+        attempt = await answering.submit(gateway, request, link, fields, Answer(Word.EDIT, Proof.LINK, changes=changes))
+    return await _respond(gateway, request, link, attempt, fields, link_views.editing)
+
+
+async def _respond(
+    gateway: Gateway, request: Request, link: Link, attempt: Attempt, fields: dict[str, str], view: View
+) -> Response:
+    if attempt.took_effect:
+        response = rendering.redirect(request, link.route)
+    else:
+        response = await run_in_threadpool(
+            view, gateway, request, await open_link(gateway, link.token), attempt, fields
+        )
+    if attempt.browser:
+        browsers.remember(gateway, request, response, link.grant, attempt.browser)
+    return response
+
+
+@router.api_route("/{token}/files/{number}", methods=READING)
+async def attachment(gateway: TheGateway, token: str, number: str) -> Response:
+    """By its place in the version, as two names may share one content. That content is found by its hash."""
+    link = await open_link(gateway, token)
+    listed = link.version.kind.attachments(link.version.payload) if link.shows_version else []
+    about = {str(place): file for place, file in enumerate(listed, 1)}.get(number)
+    if about is None:
+        raise NotFound("not-found", "there is no such attachment")
+    content = (await gateway.store.read(attachments.of, link.summary.request_id, {about["sha256"]})).get(
+        about["sha256"]
+    )
+    if content is None:
+        raise NotFound("not-found", "the attachment is no longer stored")
+    headers = {
+        "Content-Type": about["content_type"] if about["content_type"] in _INERT_TYPES else "application/octet-stream",
+        "Content-Disposition": f"attachment; filename*=UTF-8''{quote(revealed(about['filename']), safe='')}",
+        "Content-Security-Policy": f"{rendering.HEADERS['Content-Security-Policy']}; sandbox",
+    }
+    return Response(content, headers=headers)
+
+
+@router.api_route("/{rest:path}", methods=EVERY_METHOD)
+async def anything_else(gateway: TheGateway) -> Response:
+    raise unknown_link(gateway)

@@ -1,0 +1,99 @@
+"""What a link shows and can still do. This only reads, and only words the page: `decisions.decide` has the say."""
+
+from dataclasses import dataclass
+
+from gateway.authority import credentials, decisions, eligibility, grants, lifecycle
+from gateway.config.actions import Action
+from gateway.config.root import Config
+from gateway.core import Gateway
+from gateway.keyring import digest
+from gateway.notices import summaries
+from gateway.refusals import NotFound
+from gateway.store.records import ApprovalRecord, Grant, Passkey, Version, not_taken_back
+from gateway.store.transaction import Transaction
+from gateway.store.vocabulary import Outcome, Proof, Purpose
+from outbound.notices.summary import Reader, Summary
+
+
+@dataclass(frozen=True)
+class Link:
+    token: str
+    grant: Grant
+    reader: Reader
+    version: Version
+    summary: Summary
+    action: Action | None
+    closed: Outcome | None  # Why it can no longer approve.
+    answered: ApprovalRecord | None  # The last answer given with its grant, by any channel.
+    proofs: list[Proof]  # Those with which its holder could approve now.
+    passkeys: list[Passkey]
+    stands_in_for: str | None
+    can_reject: bool
+    edit_by: str | None  # page; or, for one whose link is too weak, reply or requester.
+    shows_version: bool  # The page may hold more than the mail did, so this ends with the link or the role.
+    needs_checker: bool
+
+    @property
+    def route(self) -> str:
+        return f"/a/{self.token}"
+
+    @property
+    def is_review(self) -> bool:
+        return self.grant.purpose == Purpose.REVIEW
+
+
+async def open_link(gateway: Gateway, token: str) -> Link:
+    link = await gateway.store.read(_find, token)
+    if link is None:
+        raise unknown_link(gateway)
+    return link
+
+
+def unknown_link(gateway: Gateway) -> NotFound:
+    gateway.refusals.add("page.refused", "anonymous", "unknown-link")
+    return NotFound("unknown-link", "this link is not valid")
+
+
+def _find(tx: Transaction, token: str) -> Link | None:
+    config, grant = tx.config, grants.by_token(tx, token)
+    if grant is None or grant.request_id is None or grant.version is None or not eligibility.is_holder(config, grant):
+        return None
+    request = lifecycle.find(tx, grant.request_id)
+    if config.people[grant.person].tenant != request.tenant:
+        return None
+    version = tx.get(Version, request_id=request.id, number=grant.version)
+    barred = eligibility.why_ineligible(config, version, grant.person, grant.seat)
+    closed = decisions.why_closed(tx, grant, request) or barred
+    if closed is None and digest(version.content) != grant.hash:
+        closed = Outcome.VOID  # Or a row changed for a moment would win an approval for the real one.
+    records = [
+        each for each in not_taken_back(tx.all(ApprovalRecord, request_id=request.id)) if each.grant_id == grant.id
+    ]
+    passkeys = credentials.of(tx, grant.person)
+    seat = config.people.get(grant.seat) if grant.seat != grant.person else None
+    return Link(
+        token=token,
+        grant=grant,
+        reader=summaries.reader_of(tx, grant.person),
+        version=version,
+        summary=summaries.summary_of(tx, request, grant.version, grant),
+        action=config.actions.get(request.action),
+        closed=closed,
+        # Only a rejection can follow another answer.
+        answered=max(records, key=lambda record: record.answer == "reject", default=None),
+        proofs=[] if closed else eligibility.usable_proofs(tx, version, grant.person, grant.purpose, on_the_page=True),
+        passkeys=passkeys,
+        stands_in_for=seat.name if seat else None,
+        can_reject=not closed or decisions.can_stop(tx, grant, request),
+        edit_by=_edit_by(config, grant.person) if not closed and grant.purpose == Purpose.ASK else None,
+        shows_version=not grant.link_ended and barred != Outcome.NOT_ELIGIBLE,
+        needs_checker=not closed and eligibility.needs_checker(config, version),
+    )
+
+
+def _edit_by(config: Config, person: str) -> str:
+    if eligibility.meets_own_demand(config, person, Proof.LINK):
+        return "page"
+    return (
+        "reply" if config.approvals.read and eligibility.meets_own_demand(config, person, Proof.REPLY) else "requester"
+    )

@@ -1,0 +1,82 @@
+"""The `caller` target: the agent claims the approved payload once, does the work itself, and reports."""
+
+import json
+
+from gateway.authority import claiming, lifecycle, pauses, settling
+from gateway.content import LookedUp, Payload
+from gateway.core import Gateway
+from gateway.intake import views
+from gateway.intake.proposing import refusals_audited
+from gateway.intake.views import RequestView
+from gateway.policy.case import Requester
+from gateway.providers.resources import look_up_state
+from gateway.refusals import Conflict, FieldProblem, Invalid
+from gateway.store.records import Request
+from gateway.store.transaction import Transaction
+from gateway.store.vocabulary import State
+from outbound.targets.interface import Done, NotDone
+
+MAX_RESULT_BYTES = 16 * 1024
+
+
+class ClaimedView(RequestView):
+    idempotency_key: str
+
+
+def _own(tx: Transaction, requester: Requester, request_id: str) -> Request:
+    request = views.owned(tx, requester, request_id)
+    if not lifecycle.current(tx, request).kind.is_run_by_requester:
+        raise Conflict("target", "Signoff runs this action itself; only a caller action is claimed")
+    return request
+
+
+async def claim(gateway: Gateway, requester: Requester, request_id: str) -> ClaimedView:
+    def take(tx: Transaction, looked_up: LookedUp) -> ClaimedView | Conflict:
+        _own(tx, requester, request_id)
+        claimed = claiming.claim(tx, request_id, looked_up, requester.id)
+        request = lifecycle.find(tx, request_id)
+        if claimed:
+            return ClaimedView(**dict(views.view(tx, request)), idempotency_key=request.idempotency_key)
+        # Returned, not raised: what the check changed must be kept.
+        if request.state == State.APPROVED:
+            return Conflict("paused" if pauses.holds(tx, request) else "state", looked_up.fault or "it is paused")
+        return Conflict("state", f"the request is {request.state}; only an approved one is claimed, and only once")
+
+    async with refusals_audited(gateway, requester, "claim"):
+        seen = await gateway.store.read(views.readable, requester, request_id)
+        action = gateway.config.actions.get(seen.action)
+        taken = await gateway.store.write(
+            take, await look_up_state(gateway.http, action, seen.payload) if action else LookedUp()
+        )
+        if isinstance(taken, Conflict):
+            raise taken
+        return taken
+
+
+async def report(
+    gateway: Gateway, requester: Requester, request_id: str, succeeded: bool, detail: str | None, result: Payload
+) -> RequestView:
+    """Repeating a report changes nothing, so that the agent can retry it."""
+
+    def settle(tx: Transaction) -> RequestView:
+        request = _own(tx, requester, request_id)
+        if request.state in (State.EXECUTING, State.UNKNOWN):
+            outcome = Done(result=result) if succeeded else NotDone(detail or "the agent reported a failure", False)
+            request = settling.settle(tx, request_id, settling.last_try(tx, request).attempt, outcome, requester.id)
+        elif request.state != (State.SUCCEEDED if succeeded else State.FAILED):
+            raise Conflict("state", f"the request is {request.state}; a result follows a claim, once")
+        return views.view(tx, request)
+
+    async with refusals_audited(gateway, requester, "result"):
+        _check_size(result)
+        return await gateway.store.write(settle)
+
+
+def _check_size(result: Payload) -> None:
+    try:
+        fits = len(json.dumps(result, ensure_ascii=False, allow_nan=False).encode()) <= MAX_RESULT_BYTES
+    except ValueError:
+        fits = False
+    if not fits:
+        problem = FieldProblem("result", f"must be JSON of at most {MAX_RESULT_BYTES >> 10} KB")
+        raise Invalid("result", f"result: {problem.message}", [problem])

@@ -1,0 +1,151 @@
+"""What a requester can do, for HTTP, MCP and workflows alike: the look-ups first, then one transaction."""
+
+import asyncio
+import contextlib
+import functools
+from collections.abc import AsyncIterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from typing import Any
+
+from gateway.authority import leaks, lifecycle, proposals, versions
+from gateway.authority.proposals import Proposal
+from gateway.content import Payload
+from gateway.core import Gateway
+from gateway.intake import views
+from gateway.intake.views import RequestView
+from gateway.mailroom.sources import read_source
+from gateway.policy import escalation
+from gateway.policy.case import Case, Requester, Scan
+from gateway.providers.resources import look_up_state
+from gateway.refusals import Conflict, Denied, Invalid, Refusal, TooMany
+from gateway.store.bell import POLL_SECONDS
+from gateway.store.store import Store
+from gateway.store.transaction import Transaction
+from gateway.targets.interface import Checked
+
+MAX_REASON = 1000
+LONGEST_WAIT = 300
+
+_LONGEST_READ_IN_PASSING = 2000  # Characters. Up to here, another thread costs about as much as the reading.
+_scanner = ThreadPoolExecutor(1, "scanner")  # Long payloads wait for each other, and nothing else waits for them.
+
+
+async def propose(
+    gateway: Gateway,
+    requester: Requester,
+    action_name: str,
+    given: Payload,
+    source: tuple[str, str] | None = None,
+    reason: str | None = None,
+    client_key: str | None = None,
+    undoes: str | None = None,
+) -> tuple[RequestView, bool]:
+    """The request, and whether it is new. `source` is a mailbox and a message's id in it."""
+    async with refusals_audited(gateway, requester, "proposal", action_name):
+        action = proposals.registered(gateway.config, requester, action_name)
+        if not requester.may_request(action):
+            raise Denied("requester-role", f"{requester.id} has no role that may request this action")
+        check = functools.partial(proposals.checked, action, given)
+        payload, files = await asyncio.to_thread(check) if given.get("attachments") else check()
+        looked_up = await look_up_state(gateway.http, action, payload)
+        proposal = Proposal(
+            requester, action_name, payload, files, reason, client_key, undoes=undoes, looked_up=looked_up
+        )
+        if source:
+            facts, shown = await read_source(gateway, requester, *source)
+            proposal = replace(proposal, source=facts, shown_source=shown)
+        case = Case(gateway.config, action, requester, payload, gateway.store.clock(), proposal.source)
+        proposal = replace(proposal, scan=await _scan_beforehand(gateway.store, case))
+        return await gateway.store.write(_submit, proposal)
+
+
+async def _scan_beforehand(store: Store, case: Case) -> Scan | None:
+    """Reads a long payload now. Inside the transaction, every other writer, and so every approval, would wait."""
+
+    def scan() -> Scan:
+        sensitive = escalation.sensitive_content(case)
+        with store.reading() as tx:
+            return Scan(sensitive, leaks.leaks_between_customers(tx, case))
+
+    if sum(map(len, case.texts)) <= _LONGEST_READ_IN_PASSING:
+        return None
+    return await asyncio.get_running_loop().run_in_executor(_scanner, scan)
+
+
+def _submit(tx: Transaction, proposal: Proposal) -> tuple[RequestView, bool]:
+    request, is_new = proposals.submit(tx, proposal)
+    return views.view(tx, request), is_new
+
+
+async def revise(
+    gateway: Gateway, requester: Requester, request_id: str, given: Payload, reason: str | None = None
+) -> RequestView:
+    async with refusals_audited(gateway, requester, "revision"):
+        new, case = await gateway.store.read(_revision, requester, request_id, given)
+        looked_up = await look_up_state(gateway.http, case.action, case.payload)
+        scan = await _scan_beforehand(gateway.store, case)
+
+        def change(tx: Transaction) -> RequestView:
+            request = views.owned(tx, requester, request_id)
+            return views.view(
+                tx, proposals.revise(tx, request, new, requester.id, reason=reason, scan=scan, looked_up=looked_up)
+            )
+
+        return await gateway.store.write(change)
+
+
+def _revision(tx: Transaction, requester: Requester, request_id: str, given: Payload) -> tuple[Checked, Case]:
+    request = views.own(tx, requester, request_id)
+    lifecycle.require_not_started(tx, request)
+    proposals.registered(tx.config, requester, request.action)
+    new = proposals.rechecked(tx, request, given)
+    return new, replace(versions.case_of(tx, request, lifecycle.current(tx, request)), payload=new.payload, scan=None)
+
+
+async def cancel(gateway: Gateway, requester: Requester, request_id: str) -> RequestView:
+    def change(tx: Transaction) -> RequestView:
+        return views.view(tx, lifecycle.cancel(tx, views.owned(tx, requester, request_id), requester.id))
+
+    async with refusals_audited(gateway, requester, "cancellation"):
+        return await gateway.store.write(change)
+
+
+async def get(gateway: Gateway, requester: Requester, request_id: str, wait: float = 0) -> RequestView:
+    """At once, or with `wait` as soon as its state or version changes. One that has ended never will."""
+    store, loop = gateway.store, asyncio.get_running_loop()
+    deadline = loop.time() + min(wait, LONGEST_WAIT)
+    with store.bell.listening(request_id) as changes:
+        first = now = await store.read(views.readable, requester, request_id)
+        while (now.state, now.version) == (first.state, first.version) and not lifecycle.has_ended(now.state):
+            if (left := deadline - loop.time()) <= 0 or gateway.stopping.is_set():
+                break
+            await changes.next(min(left, POLL_SECONDS))
+            now = await store.read(views.readable, requester, request_id)
+    return now
+
+
+@contextlib.asynccontextmanager
+async def refusals_audited(gateway: Gateway, requester: Requester, what: str, action: str = "") -> AsyncIterator[None]:
+    try:
+        yield
+    except TooMany as refusal:
+        gateway.refusals.add(f"{what}.refused", requester.id, refusal.rule, requester.tenant)
+        raise
+    except Refusal as refusal:
+        await gateway.store.write(note_refusal, requester, what, action, refusal)
+        raise
+
+
+def note_refusal(tx: Transaction, requester: Requester, what: str, action: str, refusal: Refusal) -> None:
+    known = action in tx.config.actions and tx.config.actions[action].tenant == requester.tenant
+    facts: dict[str, Any] = {"rule": refusal.rule, "fields": [problem.field for problem in refusal.fields]}
+    tx.audit(f"{what}.refused", requester.id, tenant=requester.tenant, action=action if known else None, **facts)
+    if known and isinstance(refusal, Conflict | Denied | Invalid):
+        missing = any(problem.missing for problem in refusal.fields)
+        tx.count(requester.tenant, action, "proposed")
+        tx.count(
+            requester.tenant,
+            action,
+            "duplicate" if isinstance(refusal, Conflict) else "missing" if missing else "denied",
+        )

@@ -1,0 +1,89 @@
+"""A request as its requester and operators see it. It holds nothing of a grant."""
+
+from datetime import UTC, datetime
+from typing import Any
+
+from pydantic import BaseModel, Field
+
+from gateway.authority import eligibility, lifecycle, modes
+from gateway.policy import rules
+from gateway.policy.case import Requester
+from gateway.store.records import Execution, Request
+from gateway.store.transaction import Transaction
+from gateway.store.vocabulary import NOT_STARTED, State
+from shadow.modes import Mode, lowest
+
+
+class Reason(BaseModel):
+    rule: str
+    text: str
+
+
+class RequestView(BaseModel):
+    id: str
+    action: str
+    state: State
+    version: int
+    payload: dict[str, Any]
+    payload_hash: str = Field(description="SHA-256 of all that the approver is shown and that will run.")
+    mode: Mode = Field(description="The rollout mode that applies to this version.")
+    risk: str
+    verdict: str = Field(description="What policy said: ask, run or manual.")
+    reasons: list[Reason] = Field(description="Why it is outside the limits for running unasked.")
+    detail: str | None = Field(description="Why it is in this state; for a rejection, the approver's reason.")
+    result: dict[str, Any] | None = Field(description="What the target reported.")
+    source: dict[str, str] | None
+    undoes: str | None
+    created_at: datetime
+    expires_at: datetime
+
+
+def view(tx: Transaction, request: Request) -> RequestView:
+    version = lifecycle.current(tx, request)
+    if request.state in NOT_STARTED:
+        in_force = [modes.in_force(tx, request.action)]
+    else:
+        in_force = [execution.mode for execution in tx.all(Execution, request_id=request.id)]
+    source = version.source
+    return RequestView(
+        id=request.id,
+        action=request.action,
+        state=request.state_at(tx.now),
+        version=version.number,
+        payload=version.payload,
+        payload_hash=version.hash,
+        mode=lowest(version.mode, *in_force),
+        risk=eligibility.risk_of(tx.config, version),
+        verdict=version.verdict,
+        reasons=[Reason(rule=reason["rule"], text=rules.sentence(reason)) for reason in version.reasons],
+        detail=request.detail,
+        result=request.result,
+        source={"mailbox": source.mailbox, "message_id": source.message_id} if source else None,
+        undoes=request.undoes,
+        created_at=datetime.fromtimestamp(request.created_at, UTC),
+        expires_at=datetime.fromtimestamp(version.expires_at, UTC),
+    )
+
+
+def own(tx: Transaction, requester: Requester, request_id: str) -> Request:
+    """Anyone else's request looks like one that does not exist."""
+    request = lifecycle.find(tx, request_id, requester.tenant)
+    if request.requester != requester.id:
+        raise lifecycle.no_such_request()
+    return request
+
+
+def owned(tx: Transaction, requester: Requester, request_id: str) -> Request:
+    """`own`, for a writing transaction."""
+    return lifecycle.load(tx, own(tx, requester, request_id).id)
+
+
+def readable(tx: Transaction, requester: Requester, request_id: str) -> RequestView:
+    """An agent's own request, or one that it could have made itself and would get back as the duplicate."""
+    request = lifecycle.find(tx, request_id, requester.tenant)
+    shown, action = view(tx, request), tx.config.actions.get(request.action)
+    if request.requester != requester.id:
+        mailboxes = lifecycle.current(tx, request).mailboxes
+        if not (shown.source and action and requester.may_request(action) and mailboxes <= set(requester.mailboxes)):
+            raise lifecycle.no_such_request()
+    return shown

@@ -1,0 +1,1 @@
+"""Workflows, which turn arriving mail into proposals."""

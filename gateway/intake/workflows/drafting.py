@@ -1,0 +1,67 @@
+"""From a cleaned mail to a payload, by way of the model. The config has picked the action; the model only fills it."""
+
+from dataclasses import dataclass
+
+from gateway.config.actions import Action
+from gateway.config.values import ConfigError
+from gateway.config.workflows import Workflow
+from gateway.content import Payload
+from gateway.core import Gateway
+from gateway.intake.proposing import MAX_REASON
+from gateway.mailroom.cleaning import Cleaned
+from gateway.targets.interface import InvalidPayload
+from gateway.targets.known import TARGET_KINDS
+from inbound.extraction import form, model
+from inbound.extraction.form import ExtractionFailed
+from inbound.extraction.model import Endpoint, Task
+
+
+@dataclass(frozen=True)
+class Draft:
+    payload: Payload | None = None  # Checked and whole, or nothing.
+    summary: str | None = None
+    fault: str | None = None
+    tally: str | None = None  # What the fault counts as in the measures: missing, denied or duplicate.
+    answer: str | None = None  # As the model wrote it.
+
+
+def blank_payload(workflow: Workflow, action: Action, mail: Cleaned | None) -> Payload:
+    """All that does not come from the model."""
+    sender, subject = (mail.sender, mail.subject) if mail else ("", "")
+    return TARGET_KINDS[action.target].fixed_values(workflow.mailbox, sender, subject)
+
+
+async def draft(gateway: Gateway, workflow: Workflow, action: Action, mail: Cleaned) -> Draft:
+    """Raises ModelBusy, which may pass. Every other failure is the draft's fault."""
+    task, answer = _task(workflow, action), None
+    shown = {"from": f"{mail.name} <{mail.sender}>".strip(), "date": mail.date, "subject": mail.subject}
+    try:
+        settings = workflow.model
+        key = settings.key.read() if settings.key else None
+        endpoint = Endpoint(settings.url, settings.name, settings.timeout, key)
+        answer = await model.ask(gateway.http, endpoint, task, shown | {"text": mail.text})
+        found = form.read(answer, task.fields)
+    except model.ModelBusy:
+        raise
+    except (ExtractionFailed, ConfigError) as error:
+        return Draft(fault=str(error), answer=answer)
+
+    summary = " ".join("".join(c if c.isprintable() else " " for c in found.summary[:MAX_REASON]).split()) or None
+    missing = [name for name in found.missing if name in task.required or name in found.values]
+    faults = [f"the model marked as missing: {', '.join(missing)}"] if missing else []
+    faults += [f"the model marked as ambiguous: {', '.join(found.ambiguous)}"] if found.ambiguous else []
+    faults += ["the mail is too long for the model to have seen all of it"] if mail.truncated else []
+    payload, tally = None, "missing" if missing else None
+    try:
+        payload, _ = TARGET_KINDS[action.target].check(action, blank_payload(workflow, action, mail) | found.values)
+    except InvalidPayload as error:
+        faults += [f"{each.field} {each.message}" for each in error.fields if each.field not in missing]
+        is_missing = any(each.missing or each.field in set(task.required) - set(found.values) for each in error.fields)
+        tally = tally or ("missing" if is_missing else "denied")
+    return Draft(payload, summary, "; ".join(faults) or None, tally, answer)
+
+
+def _task(workflow: Workflow, action: Action) -> Task:
+    purpose = "\n\n".join(filter(None, [action.description, workflow.instructions]))
+    schema = TARGET_KINDS[action.target].schema_for_model(action)
+    return Task(purpose, schema["properties"], schema["required"])

@@ -1,0 +1,169 @@
+"""For each new mail: pick its workflow, authenticate the sender, map them to the directory, extract, propose."""
+
+import asyncio
+import contextlib
+import hashlib
+import unicodedata
+from dataclasses import dataclass, replace
+
+from gateway.authority.proposals import Proposal
+from gateway.config.root import Config
+from gateway.config.workflows import Workflow
+from gateway.content import LookedUp
+from gateway.core import Gateway
+from gateway.intake.workflows import drafting, runs, senders
+from gateway.intake.workflows.drafting import Draft
+from gateway.intake.workflows.runs import Result, Run
+from gateway.intake.workflows.senders import Sender
+from gateway.mailroom import opening, sources
+from gateway.mailroom.cleaning import Cleaned
+from gateway.mailroom.following import Follower
+from gateway.mailroom.opening import Opened
+from gateway.policy.case import requester_of
+from gateway.providers.resources import look_up_state
+from gateway.refusals import Conflict, Refusal, TooMany, Unavailable
+from gateway.store.records import Request
+from gateway.store.tables import workflow_mail
+from inbound.extraction.model import ModelBusy
+from inbound.mime import headers
+from inbound.mime.screening import Screened
+from inbound.replies.kinds import Kind
+from inbound.sources.interface import Entry
+
+PATIENCE_SECONDS = 120  # How long DNS, the scanner or the model may be away before a person is told.
+
+
+def consumer_of(mailbox: str) -> str:
+    return f"workflows:{mailbox}"
+
+
+async def follow_mailboxes(gateway: Gateway) -> None:
+    async with asyncio.TaskGroup() as tasks:
+        for follower in followers(gateway):
+            tasks.create_task(follower.run())
+
+
+def followers(gateway: Gateway) -> list[Follower]:
+    found = []
+    workflows = gateway.config.workflows.values()
+    for mailbox in dict.fromkeys(workflow.mailbox for workflow in workflows):
+        if reader := gateway.readers.of(mailbox):
+            backlog = min(workflow.backlog or 0 for workflow in workflows if workflow.mailbox == mailbox)
+            inbox = _Inbox(gateway, mailbox)
+            found.append(Follower(gateway, consumer_of(mailbox), reader, "inbox", inbox.take, backlog, inbox.skip))
+    return found
+
+
+@dataclass(frozen=True)
+class _Inbox:
+    gateway: Gateway
+    mailbox: str
+
+    async def take(self, entry: Entry, raw: bytes) -> None:
+        """An exception has the follower bring the mail again later."""
+        if opened := await opening.open_mail(self.gateway, raw):
+            await self._run(entry, opened, raw)
+
+    async def skip(self, entry: Entry, cause: str) -> None:
+        with contextlib.suppress(TooMany):  # The follower audits it in any case.
+            await self._run(entry, opening.unopened(entry.id, cause), None)
+
+    async def _run(self, entry: Entry, opened: Opened, raw: bytes | None) -> None:
+        gateway, store = self.gateway, self.gateway.store
+        if opened.kind not in (Kind.REPLY, Kind.FORWARD):
+            return self._ignore(opened.kind)
+        if opened.mail and opened.mail.value("x-signoff-execution"):
+            return self._ignore("own-mail")  # Two mailboxes with workflows would answer each other for ever.
+        if (name := _chosen(gateway.config, self.mailbox, opened.mail)) is None:
+            return self._ignore("no-match")
+        run = Run(await asyncio.to_thread(_identity, self.mailbox, opened), name, entry)
+        sender = await senders.identify(gateway, gateway.config.workflows[name], opened)
+        sealed = await asyncio.to_thread(store.keyring().seal, raw) if raw else None
+        since = await store.write(runs.begin, run, sealed, not sender.fault and isinstance(opened.content, Cleaned))
+        if since is None:
+            return self._ignore("seen-before")
+        result = await _result(gateway, run, opened, sender, store.clock() - since < PATIENCE_SECONDS)
+        return await store.write(runs.finish, run, result)
+
+    def _ignore(self, cause: str) -> None:
+        tenant = self.gateway.config.mailboxes[self.mailbox].tenant
+        self.gateway.refusals.add("mail.ignored", f"mailbox:{self.mailbox}", cause, tenant)
+
+
+async def try_again(gateway: Gateway, request_id: str, actor: str) -> Request:
+    """Works through the stored mail of a held request once more. The new request is always asked."""
+    store = gateway.store
+    row = await store.read(runs.of_held, request_id)
+    if row.workflow not in gateway.config.workflows:
+        raise Conflict("workflow", f"the workflow {row.workflow} is no longer in the config")
+    if (opened := await stored_mail(gateway, row.id)) is None:
+        raise Conflict("retention", "its mail is not stored: it was too large, or keep_raw has passed")
+    run = Run(row.id, row.workflow, Entry(row.message_id, row.created_at))
+    sender = await senders.identify(gateway, gateway.config.workflows[run.workflow], opened)
+    result = await _result(gateway, run, opened, sender, patient=False)
+    return await store.write(runs.finish_again, run, result, request_id, actor)
+
+
+async def stored_mail(gateway: Gateway, run_id: str) -> Opened | None:
+    row = await gateway.store.read(lambda tx: tx.row(workflow_mail, run_id=run_id))
+    return await opening.open_mail(gateway, gateway.store.keyring().unseal(row.sealed)) if row else None
+
+
+def _chosen(config: Config, mailbox: str, mail: Screened | None) -> str | None:
+    """The first that matches. Mail without a readable header is of any kind, so that someone hears of it."""
+    own = (entry for entry in config.workflows.items() if entry[1].mailbox == mailbox)
+    return next((name for name, workflow in own if mail is None or _matches(workflow, mail)), None)
+
+
+def _matches(workflow: Workflow, mail: Screened) -> bool:
+    match, subject = workflow.match, _folded(headers.subject(mail))
+    return (not match.subject or any(_folded(words) in subject for words in match.subject)) and (
+        not match.to or not set(match.to).isdisjoint(headers.addresses(mail, "to", "cc"))
+    )
+
+
+def _folded(text: str) -> str:
+    return unicodedata.normalize("NFKC", text).casefold()
+
+
+def _identity(mailbox: str, opened: Opened) -> str:
+    """The same for a mail that comes back under a new id, or is sent again with other unsigned header fields."""
+    if (mail := opened.mail) is None:
+        return hashlib.sha256(f"{mailbox} {opened.digest}".encode()).hexdigest()
+    fields = [mailbox, mail.value("from"), mail.value("date") or mail.value("message-id"), mail.value("subject")]
+    # DKIM's relaxed form lets a copy differ in white space.
+    content = "\0".join([*fields, ""]).encode() + mail.body
+    return hashlib.sha256(content.translate(None, b" \t\r\n")).hexdigest()
+
+
+async def _result(gateway: Gateway, run: Run, opened: Opened, sender: Sender, patient: bool) -> Result:
+    workflow = gateway.config.workflows[run.workflow]
+    action = gateway.config.actions[workflow.action]
+    draft = await _draft(gateway, workflow, opened, sender, patient)
+    mail = opened.content if isinstance(opened.content, Cleaned) else None
+    blank = drafting.blank_payload(workflow, action, mail)
+    looked_up = await look_up_state(gateway.http, action, draft.payload) if draft.payload is not None else LookedUp()
+    proposal = Proposal(
+        replace(requester_of(gateway.config, run.requester), makers=[sender.person] if sender.person else []),
+        workflow.action,
+        blank if draft.payload is None else draft.payload,
+        reason=draft.summary,
+        source=sources.source_of(workflow.mailbox, run.entry, opened, sender.verified),
+        shown_source=sources.shown_of(mail) if mail else None,
+        looked_up=replace(looked_up, fault=draft.fault or looked_up.fault),
+    )
+    answer = None if draft.answer is None else gateway.store.keyring().seal(draft.answer.encode(errors="replace"))
+    return Result(proposal, blank, draft.tally, answer)
+
+
+async def _draft(gateway: Gateway, workflow: Workflow, opened: Opened, sender: Sender, patient: bool) -> Draft:
+    """The model sees no mail that is withheld, or whose sender may not use the workflow."""
+    try:
+        mail = opened.cleaned()
+        if sender.fault:
+            raise sender.fault
+        return await drafting.draft(gateway, workflow, gateway.config.actions[workflow.action], mail)
+    except (Refusal, ModelBusy) as error:
+        if patient and isinstance(error, Unavailable | ModelBusy):
+            raise
+        return Draft(fault=str(error))

@@ -1,0 +1,128 @@
+"""The stored side of a workflow's work on one mail: its turn, and the request that ends it."""
+
+from dataclasses import dataclass, replace
+
+import sqlalchemy as sa
+
+from gateway.authority import lifecycle, proposals, resolutions
+from gateway.authority.proposals import Proposal
+from gateway.content import Payload
+from gateway.notices import notify
+from gateway.refusals import Conflict, Denied, NotFound, TooMany
+from gateway.store.records import Request
+from gateway.store.tables import workflow_extractions, workflow_mail, workflow_runs
+from gateway.store.transaction import Row, Transaction
+from gateway.store.vocabulary import (
+    NoticeKind,
+    State,
+    Topic,
+)
+from inbound.sources.interface import Entry
+
+_runs = workflow_runs.c
+_RECENT = sa.select(sa.func.count()).where(
+    _runs.workflow == sa.bindparam("workflow"), _runs.created_at > sa.bindparam("since")
+)
+
+
+@dataclass(frozen=True)
+class Run:
+    id: str
+    workflow: str
+    entry: Entry
+
+    @property
+    def requester(self) -> str:
+        return f"workflow:{self.workflow}"
+
+
+@dataclass(frozen=True)
+class Result:
+    proposal: Proposal
+    blank: Payload  # Takes the payload's place if policy refuses that.
+    tally: str | None
+    sealed_answer: bytes | None
+
+
+def begin(tx: Transaction, run: Run, sealed_mail: bytes | None, is_trusted: bool) -> float | None:
+    """When the mail was first taken up, or None if it has been dealt with. Raises TooMany if it must wait."""
+    if known := tx.row(workflow_runs, id=run.id):
+        return None if known.outcome else float(known.created_at)
+    workflow = tx.config.workflows[run.workflow]
+    # Mail that can only end in the manual queue gets half of the room, so that a flood of it shuts nobody else out.
+    per_minute, max_open = (most if is_trusted else -(-most // 2) for most in (workflow.per_minute, workflow.max_open))
+    if tx.execute(_RECENT, workflow=run.workflow, since=tx.now - 60).scalar_one() >= per_minute:
+        raise TooMany("per_minute", "the workflow has taken up as many mails as it may in a minute")
+    if proposals.waiting_for_people(tx, run.requester) >= max_open:
+        raise TooMany("max_open", "too many of the workflow's requests are waiting for a person")
+    tx.insert(workflow_runs, id=run.id, workflow=run.workflow, message_id=run.entry.id, created_at=tx.now)
+    _keep(tx, workflow_mail, run, sealed_mail)
+    return tx.now
+
+
+def finish(tx: Transaction, run: Run, result: Result) -> None:
+    """In one transaction with the request, which is what makes each mail count once."""
+    if not tx.rows(workflow_runs, id=run.id)[0].outcome:
+        _propose(tx, run, result)
+
+
+def of_held(tx: Transaction, request_id: str) -> Row:
+    """The run behind a request that a fault kept from ever being asked."""
+    request = lifecycle.find(tx, request_id)
+    row = of_request(tx, request_id)
+    if row.outcome != "held" or request.version > 1 or request.state not in (State.MANUAL, State.EXPIRED):
+        raise Conflict("state", "only a request that its workflow put into the manual queue can be tried again")
+    return row
+
+
+def of_request(tx: Transaction, request_id: str) -> Row:
+    if (row := tx.row(workflow_runs, request_id=lifecycle.find(tx, request_id).id)) is None:
+        raise NotFound("workflow", "this is not a workflow's latest request for a mail")
+    return row
+
+
+def finish_again(tx: Transaction, run: Run, result: Result, request_id: str, actor: str) -> Request:
+    of_held(tx, request_id)
+    resolutions.give_way_to_retry(tx, request_id, actor)
+    if (request := _propose(tx, run, result)) is None:
+        raise Conflict("source", "another request already answers this mail")
+    return request
+
+
+def _propose(tx: Transaction, run: Run, result: Result) -> Request | None:
+    request, tally = _submit(tx, result)
+    workflow, tenant = tx.config.workflows[run.workflow], result.proposal.requester.tenant
+    outcome = "duplicate" if request is None else "held" if request.state == State.MANUAL else "proposed"
+    if request and tally:
+        tx.count(tenant, workflow.action, tally)
+    if outcome == "held" and workflow.owner != tx.config.actions[workflow.action].owner:
+        notify.queue(tx, NoticeKind.ALERT, Topic.MANUAL, workflow.owner, request, action_name=workflow.action)
+    tx.update(workflow_runs, {"id": run.id}, outcome=outcome, request_id=request.id if request else None)
+    _keep(tx, workflow_extractions, run, result.sealed_answer)
+    tx.audit("workflow.ran", run.requester, request, tenant=tenant, outcome=outcome, message_id=run.entry.id)
+    return request
+
+
+def _submit(tx: Transaction, result: Result) -> tuple[Request | None, str | None]:
+    """Nobody is there to hear a refusal, so it becomes a request in the manual queue. None if one exists already."""
+    proposal, tally = result.proposal, result.tally
+    blank: Payload = {**result.blank, "to": []} if result.blank else {}  # The recipient may be what is refused.
+    while True:
+        try:
+            request, is_new = proposals.submit(tx, proposal)
+        except (Denied, Conflict) as refusal:
+            if refusal.rule == "source":
+                return None, None
+            if blank == proposal.payload:
+                raise
+            tally = "denied" if isinstance(refusal, Denied) else "duplicate"
+            fault = f"policy refused the draft: {refusal.detail}"
+            proposal = replace(proposal, payload=blank, looked_up=replace(proposal.looked_up, fault=fault))
+        else:
+            return (request, tally) if is_new else (None, None)
+
+
+def _keep(tx: Transaction, table: sa.Table, run: Run, sealed: bytes | None) -> None:
+    tx.delete(table, run_id=run.id)
+    if sealed is not None:
+        tx.insert(table, run_id=run.id, workflow=run.workflow, created_at=tx.now, sealed=sealed)

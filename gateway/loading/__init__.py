@@ -1,0 +1,1 @@
+"""Reads signoff.toml, and checks that its tables fit together."""

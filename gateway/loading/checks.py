@@ -1,0 +1,135 @@
+"""Checks across tables: names that lead nowhere, and settings that cannot work."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Protocol
+
+from gateway.config import mailboxes
+from gateway.config.actions import Action
+from gateway.config.root import Config
+from gateway.config.values import suggestion
+from gateway.targets.known import TARGET_KINDS
+
+
+class _OfTenant(Protocol):
+    @property
+    def tenant(self) -> str: ...
+
+
+def _dangling(key: str, names: Iterable[str | None], table: Mapping[str, _OfTenant], tenant: str) -> Iterator[str]:
+    for name in filter(None, names):
+        if name not in table:
+            yield f'{key}: "{name}" is not defined; {suggestion(name, table)}'
+        elif table[name].tenant != tenant:
+            yield f'{key}: "{name}" belongs to the tenant {table[name].tenant}, not {tenant}'
+
+
+def errors(config: Config) -> Iterator[str]:
+    owners: dict[tuple[str, str], str] = {}
+    for name, person in config.people.items():
+        yield from _dangling(f"people.{name}.mailboxes", person.mailboxes or [], config.mailboxes, person.tenant)
+        yield from _dangling(f"people.{name}.substitute", [person.substitute], config.people, person.tenant)
+        if person.substitute == name:
+            yield f"people.{name}.substitute: must be someone else"
+        for address in person.addresses:
+            # Two entries for one inbox would let one person fill a quorum.
+            if (other := owners.setdefault((person.tenant, address), name)) != name:
+                yield f"people.{name}: {address} is also an address of people.{other}; one person has one entry"
+            if address == config.approvals.address:
+                yield f"people.{name}: {address} is the approvals address"
+    for name, agent in config.agents.items():
+        yield from _dangling(f"agents.{name}.mailboxes", agent.mailboxes, config.mailboxes, agent.tenant)
+        yield from _dangling(f"agents.{name}.operator", [agent.operator], config.people, agent.tenant)
+    for name, mailbox in config.mailboxes.items():
+        if mailbox.address == config.approvals.address:
+            yield f"mailboxes.{name}.address: is the approvals address, which no agent may use"
+    yield from mailboxes.errors(config.approvals, config.mailboxes)
+    for name, action in config.actions.items():
+        yield from (f"actions.{name}: {error}" for error in _target_errors(action))
+        yield from _dangling(f"actions.{name}.owner", [action.owner], config.people, action.tenant)
+        yield from _dangling(f"actions.{name}.undo", [action.undo], config.actions, action.tenant)
+        yield from _field_errors(f"actions.{name}", action)
+        if action.undo and (undo := config.actions.get(action.undo)):
+            lacking = [field for field, spec in undo.fields.items() if spec.required and field not in action.fields]
+            if not TARGET_KINDS[undo.target].can_undo or lacking:
+                yield f"actions.{name}.undo: must be a webhook action whose required fields are all fields of {name}"
+    yield from _workflow_errors(config)
+
+
+def _target_errors(action: Action) -> Iterator[str]:
+    kind = TARGET_KINDS[action.target]
+    given = action.model_fields_set | {f"auto.{key}" for key in (action.auto.model_fields_set if action.auto else ())}
+    of_other_kinds = {key for other in TARGET_KINDS.values() for key in other.own_keys} - kind.own_keys
+    if foreign := sorted(given & of_other_kinds):
+        yield f"{', '.join(foreign)} does not apply to the target {action.target}"
+    yield from kind.config_errors(action)
+
+
+def _field_errors(key: str, action: Action) -> Iterator[str]:
+    numbers = [name for name, spec in action.fields.items() if spec.type in ("integer", "decimal")]
+    single = [name for name, spec in action.fields.items() if spec.required and spec.type != "list"]
+    if action.resource and action.resource not in single:
+        yield f'{key}.resource: "{action.resource}" is no required single field; {suggestion(action.resource, single)}'
+    for limit in ("min", "max", "sum_per_hour", "sum_per_day", "one_of") if action.auto else ():
+        known = list(action.fields) if limit == "one_of" else numbers
+        for field in getattr(action.auto, limit).keys() - set(known):
+            yield f"{key}.auto.{limit}.{field}: is no field that this limit can test; {suggestion(field, known)}"
+
+
+def warnings(config: Config) -> Iterator[str]:
+    """What loads and is safe, but will not do what its writer meant."""
+    if not config.approvals.read and not config.server.public_url:
+        yield "approvals.read: without it or server.public_url nobody can answer"
+    roles = {role for person in config.people.values() for role in person.roles}
+    for name, action in config.actions.items():
+        holders = config.holders(action.tenant, action.approvers)
+        if len(holders) < action.quorum:
+            unheld = [role for role in action.approvers if role not in roles]
+            hint = f" ({suggestion(unheld[0], roles)})" if unheld else ""
+            yield (
+                f"actions.{name}.approvers: the quorum is {action.quorum}, and {len(holders)} hold "
+                f"{' or '.join(action.approvers)}{hint}; requests will go to the manual queue"
+            )
+        if action.next_approvers and not config.holders(action.tenant, action.next_approvers):
+            hint = suggestion(action.next_approvers[0], roles)
+            yield f"actions.{name}.next_approvers: nobody holds {' or '.join(action.next_approvers)} ({hint})"
+        if action.auto and action.risk == "high":
+            yield f"actions.{name}.auto: high risk never runs unasked"
+        elif action.auto and TARGET_KINDS[action.target].lacks_limits(action):
+            yield f"actions.{name}.auto: without recipient_domains or reply_only no mail is inside the limits"
+        elif action.auto and TARGET_KINDS[action.target].is_irreversible(action):
+            yield f"actions.{name}.auto: without undo or auto.irreversible = true nothing runs unasked"
+    for name, agent in config.agents.items():
+        asked_for = {role for a in config.actions.values() if a.tenant == agent.tenant for role in a.requesters}
+        if asked_for.isdisjoint(agent.roles):
+            yield f"agents.{name}.roles: no action lists one of them in requesters, so it can propose nothing"
+    yield from _workflow_warnings(config)
+
+
+def _workflow_errors(config: Config) -> Iterator[str]:
+    for name, workflow in config.workflows.items():
+        key, action = f"workflows.{name}", config.actions.get(workflow.action)
+        if action is None:
+            yield f'{key}.action: "{workflow.action}" is not defined; {suggestion(workflow.action, config.actions)}'
+            continue
+        yield from _dangling(f"{key}.mailbox", [workflow.mailbox], config.mailboxes, action.tenant)
+        yield from _dangling(f"{key}.owner", [workflow.owner], config.people, action.tenant)
+        if workflow.mailbox in config.mailboxes and not config.mailboxes[workflow.mailbox].read:
+            yield f"{key}.mailbox: mailboxes.{workflow.mailbox} has no read, so no mail would arrive"
+        if TARGET_KINDS[action.target].is_run_by_requester:
+            yield f"{key}.action: a caller action is run by its agent, and a workflow has none"
+
+
+def _workflow_warnings(config: Config) -> Iterator[str]:
+    takes_all: dict[str, str] = {}
+    for name, workflow in config.workflows.items():
+        action = config.actions[workflow.action]
+        roles = workflow.senders or action.requesters
+        if not workflow.anyone and not config.holders(action.tenant, roles, workflow.mailbox):
+            yield (
+                f"workflows.{name}.senders: no person holds {' or '.join(roles)}, so every mail will go to the manual "
+                "queue; name other roles, or set anyone = true for mail from outside"
+            )
+        if earlier := takes_all.get(workflow.mailbox):
+            yield f"workflows.{name}: workflows.{earlier} comes first and has no match, so it takes every mail"
+        elif not (workflow.match.subject or workflow.match.to):
+            takes_all[workflow.mailbox] = name

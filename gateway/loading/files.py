@@ -1,0 +1,79 @@
+"""From a file to a Config, or to errors that name the key."""
+
+import tomllib
+import typing
+from collections.abc import Iterator
+from decimal import Decimal
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel, ValidationError
+from pydantic_core import ErrorDetails
+
+from gateway.config import values
+from gateway.config.root import Config
+from gateway.config.values import ConfigError
+from gateway.loading import checks
+
+
+def load(path: Path) -> Config:
+    try:
+        document = tomllib.loads(path.read_text("utf-8-sig"), parse_float=Decimal)
+    except FileNotFoundError:
+        raise ConfigError(f"{path} does not exist; write one with `signoff init`, or name it with --config") from None
+    except OSError as error:
+        raise ConfigError(f"{path} cannot be read: {error.strerror}") from None
+    except UnicodeError:
+        raise ConfigError(f"{path} is not UTF-8 text; save it as UTF-8") from None
+    except tomllib.TOMLDecodeError as error:
+        raise ConfigError(f"{path} is not valid TOML: {error}") from None
+    try:
+        return parse(document, path.absolute().parent)
+    except ConfigError as error:
+        raise ConfigError("\n".join(f"{path}: {line}" for line in str(error).splitlines())) from None
+
+
+def parse(document: dict[str, Any], folder: Path) -> Config:
+    try:
+        config = Config.model_validate(document, context={"folder": folder})
+    except ValidationError as error:
+        raise ConfigError("\n".join(map(_described, error.errors()))) from None
+    if problems := list(checks.errors(config)):
+        raise ConfigError("\n".join(problems))
+    return config
+
+
+def _described(error: ErrorDetails) -> str:
+    path = [str(step) for step in error["loc"] if step != "[key]" and not str(step).startswith("literal[")]
+    match error["type"]:
+        case "extra_forbidden":
+            problem = f"unknown key; {values.suggestion(path[-1], _keys_at(path[:-1]))}"
+        case "missing":
+            problem = "is required"
+        case "list_type":
+            problem = 'must be a list, such as ["one", "two"]'
+        case "model_type" | "dict_type":
+            problem = "must be a table"
+        case "string_pattern_mismatch" if "A-Za-z" in error["msg"]:
+            problem = "must be a name of letters, digits, dots, hyphens and underscores"
+        case _:
+            problem = error["msg"].removeprefix("Value error, ").replace("Input should be", "must be")
+    return f"{'.'.join(path)}: {problem}"
+
+
+def _keys_at(path: list[str]) -> list[str]:
+    model: type[BaseModel] = Config
+    steps = iter(path)
+    for step in steps:
+        annotation = model.model_fields[step].annotation
+        if typing.get_origin(annotation) in (dict, list):
+            next(steps)
+        model = next(_models_in(annotation))
+    return list(model.model_fields)
+
+
+def _models_in(annotation: object) -> Iterator[type[BaseModel]]:
+    if isinstance(annotation, type) and issubclass(annotation, BaseModel):
+        yield annotation
+    for inner in typing.get_args(annotation):
+        yield from _models_in(inner)

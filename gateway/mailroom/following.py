@@ -1,0 +1,118 @@
+"""Hands each new mail of a folder to a consumer, at least once, across restarts and machines.
+
+New mail is queued in the transaction that moves the cursor. Each mail is then leased, handled and retried on its own,
+so that one that fails holds up no other.
+"""
+
+import asyncio
+import hashlib
+import logging
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+
+from gateway.core import Gateway
+from gateway.mailroom import mail_queue
+from gateway.store.queues import backoff
+from gateway.store.workers import Worker, keeping_lease
+from inbound.sources.interface import Entry, Folder, MailboxUnavailable, Reader, TooLarge
+
+log = logging.getLogger(__name__)
+
+Handle = Callable[[Entry, bytes], Awaitable[object]]
+Skipped = Callable[[Entry, str], Awaitable[object]]
+
+MOST_TRIES = 870  # Three days.
+_LOOK_EVERY_SECONDS = 60  # Even when the reader reports nothing.
+
+
+@dataclass
+class Follower:
+    gateway: Gateway
+    consumer: str  # One name for each consumer, mailbox and folder.
+    reader: Reader
+    folder: Folder
+    handle: Handle  # An exception means "try this mail again later".
+    look_back: float = 0  # At the very first look, mail of the last so many seconds counts as new.
+    skipped: Skipped | None = None  # Told of a mail that is too large or was given up, and why.
+
+    async def run_once(self) -> None:
+        """Takes in what is new, and handles what is due. May raise MailboxUnavailable."""
+        await self.take_in()
+        await self._worker().run_once()
+
+    async def run(self) -> None:
+        """Until it is cancelled. It outlasts a mailbox that is away, but a database that is away may end it."""
+        async with asyncio.TaskGroup() as tasks:
+            tasks.create_task(self._watch())
+            tasks.create_task(self._worker().run())
+
+    def _worker(self) -> Worker:
+        return Worker(self.gateway.store, mail_queue.queue_of(self.consumer), self._work, self.gateway.stopping)
+
+    async def _watch(self) -> None:
+        failures = 0
+        while True:
+            try:
+                cursor = await self.take_in()
+                if self.folder == "inbox":
+                    await self.reader.wait(_LOOK_EVERY_SECONDS, cursor)
+                else:
+                    await asyncio.sleep(_LOOK_EVERY_SECONDS)
+                failures = 0
+            except MailboxUnavailable as error:
+                log.warning("%s cannot read its mailbox: %s", self.consumer, error)
+                await asyncio.sleep(min(2**failures, _LOOK_EVERY_SECONDS))
+                failures += 1
+
+    async def take_in(self) -> str:
+        """Queues what is new, and gives the cursor."""
+        store = self.gateway.store
+        known = await store.read(mail_queue.place, self.consumer)
+        entries, cursor = await self.reader.changes(known.cursor if known else None, self.folder)
+        if known:
+            until = known.passed_over_until
+            new = [entry for entry in entries if not (entry.again and 0 < entry.received_at <= until)]
+        else:
+            start = store.clock() - self.look_back
+            new = [entry for entry in entries if self.look_back and entry.received_at > start]
+            # By the mailbox's own clock, which may be behind ours.
+            until = max((entry.received_at for entry in entries if entry.received_at <= start), default=0)
+        if new or not known or cursor != known.cursor:
+            await mail_queue.add(store, self.consumer, new, cursor, until)
+        return cursor
+
+    async def _work(self, message_id: str) -> None:
+        store, queue = self.gateway.store, mail_queue.queue_of(self.consumer)
+        if (taken := await store.write(mail_queue.take, self.consumer, message_id)) is None:
+            return
+        entry, tries = taken
+        try:
+            with keeping_lease(store, queue, message_id):
+                digest, cause = await self._try(entry, tries)
+        except Exception as error:
+            # Only the type is logged, since an exception's text may quote the mail.
+            cause = str(error) if isinstance(error, MailboxUnavailable) else type(error).__name__
+            log.warning("%s will try the mail %s again: %s", self.consumer, message_id, cause)
+            await store.write(queue.put_off, message_id, backoff(tries))
+        else:
+            await store.write(mail_queue.finish, self.consumer, message_id, digest, cause)
+
+    async def _try(self, entry: Entry, tries: int) -> tuple[str | None, str | None]:
+        """The mail's digest, or why it is skipped."""
+        if tries > MOST_TRIES:
+            return None, await self._skip(entry, "it could not be handled in three days")
+        try:
+            raw = await self.reader.fetch(entry.id, self.folder)
+        except TooLarge as error:
+            return None, await self._skip(entry, str(error))
+        if raw is None:
+            return None, None
+        digest = await asyncio.to_thread(lambda: hashlib.sha256(raw.replace(b"\r\n", b"\n")).hexdigest())
+        if not (entry.again and await self.gateway.store.read(mail_queue.was_handled, self.consumer, digest)):
+            await self.handle(entry, raw)
+        return digest, None
+
+    async def _skip(self, entry: Entry, cause: str) -> str:
+        if self.skipped:
+            await self.skipped(entry, cause)
+        return cause

@@ -1,0 +1,98 @@
+"""The stored side of following a folder: its cursor, and the mails that wait for their consumer."""
+
+import sqlalchemy as sa
+
+from gateway.authority.lifecycle import SYSTEM
+from gateway.store.queues import Queue
+from gateway.store.store import Store
+from gateway.store.tables import cursors, followed_mail
+from gateway.store.transaction import DAY, Row, Transaction
+from inbound.sources.interface import Entry
+
+REMEMBERED_SECONDS = 90 * DAY
+HEAD_START_SECONDS = 1
+_BATCH = 200
+_mail = followed_mail.c
+
+
+def place(tx: Transaction, consumer: str) -> Row | None:
+    return tx.row(cursors, consumer=consumer)
+
+
+async def add(store: Store, consumer: str, entries: list[Entry], cursor: str, passed_over_until: float) -> None:
+    """In short transactions, of which the last moves the cursor."""
+
+    def add_batch(tx: Transaction, start: int) -> None:
+        for position, entry in enumerate(entries[start : start + _BATCH], start):
+            name = {"consumer": consumer, "message_id": entry.id}
+            if tx.row(followed_mail, **name) is None:
+                facts = {"received_at": entry.received_at, "position": position, "again": entry.again}
+                tx.insert(followed_mail, **name, **facts, tries=0, due_at=tx.now)
+        if start + _BATCH >= len(entries) and not tx.update(cursors, {"consumer": consumer}, cursor=cursor):
+            tx.insert(cursors, consumer=consumer, cursor=cursor, passed_over_until=passed_over_until)
+        tx.wake(consumer)
+
+    for start in range(0, max(len(entries), 1), _BATCH):
+        await store.write(add_batch, start)
+
+
+def queue_of(consumer: str) -> Queue:
+    """Mails are handled in the order of their arrival, unless one takes more than a second."""
+    return Queue(
+        consumer,
+        key=_mail.message_id,
+        lane=_mail.consumer,
+        head_start=HEAD_START_SECONDS,
+        only=(_mail.consumer == consumer,),
+        then_by=(_mail.position,),
+    )
+
+
+def waiting(tx: Transaction, consumer: str) -> int:
+    """How many mails have been seen and not yet handled."""
+    count = sa.select(sa.func.count()).where(_mail.consumer == consumer, _mail.due_at.is_not(None))
+    return int(tx.execute(count).scalar_one())
+
+
+def take(tx: Transaction, consumer: str, message_id: str) -> tuple[Entry, int] | None:
+    """Leases the mail, and gives it with the number of this try. None if another process has it."""
+    if not queue_of(consumer).take(tx, message_id):
+        return None
+    name = {"consumer": consumer, "message_id": message_id}
+    (row,) = tx.rows(followed_mail, **name)
+    tx.update(followed_mail, name, tries=row.tries + 1)
+    return Entry(message_id, row.received_at, row.again), row.tries + 1
+
+
+def was_handled(tx: Transaction, consumer: str, digest: str) -> bool:
+    return tx.row(followed_mail, consumer=consumer, digest=digest) is not None
+
+
+def finish(tx: Transaction, consumer: str, message_id: str, digest: str | None, skipped_for: str | None) -> None:
+    name = {"consumer": consumer, "message_id": message_id}
+    if digest or skipped_for:
+        tx.update(followed_mail, name, due_at=None, digest=digest)
+    else:
+        tx.delete(followed_mail, **name)  # It has left the folder, and counts as new if it comes back.
+    if skipped_for:
+        tx.audit("mail.skipped", SYSTEM, cause=skipped_for, **name)
+
+
+async def forget_old(store: Store) -> None:
+    while await store.write(forget_some):
+        pass
+
+
+def forget_some(tx: Transaction) -> bool:
+    """Old mail is known by its date from here on, and no longer by its hash. Gives whether any was forgotten."""
+    forgot = False
+    for known in tx.rows(cursors):
+        handled = (_mail.consumer == known.consumer, _mail.due_at.is_(None))
+        is_old = (_mail.received_at > 0, _mail.received_at < tx.now - REMEMBERED_SECONDS)
+        query = sa.select(_mail.message_id, _mail.received_at).where(*handled, *is_old).order_by(_mail.received_at)
+        if old := dict(tx.execute(query.limit(_BATCH)).all()):
+            tx.execute(followed_mail.delete().where(_mail.consumer == known.consumer, _mail.message_id.in_(old)))
+            until = max(known.passed_over_until, *old.values())
+            tx.update(cursors, {"consumer": known.consumer}, passed_over_until=until)
+            forgot = True
+    return forgot

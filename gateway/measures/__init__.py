@@ -1,0 +1,1 @@
+"""Counts what happens to requests and what people thought of them, and demotes an action on that."""

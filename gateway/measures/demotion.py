@@ -1,0 +1,46 @@
+"""Takes autonomy away when the evidence turns against an action, or stops coming."""
+
+import sqlalchemy as sa
+
+from gateway.authority import lifecycle, modes
+from gateway.measures import samples
+from gateway.notices import notify
+from gateway.store import tables
+from gateway.store.transaction import Transaction
+from gateway.store.vocabulary import Topic
+from shadow import gate
+from shadow.measures import percent
+from shadow.modes import Mode
+
+_reviews = tables.reviews.c
+_OF_ACTION = _reviews.action == sa.bindparam("action")
+_DUE = (
+    sa.select(_reviews.drawn_at, _reviews.answered_at.is_not(None))
+    .where(_OF_ACTION, _reviews.drawn_at.between(sa.bindparam("since"), sa.bindparam("until")))
+    .order_by(_reviews.drawn_at.desc())
+    .limit(gate.REVIEWS_WATCHED)
+)
+_LAST_ANSWER = sa.select(sa.func.max(_reviews.answered_at)).where(_OF_ACTION)
+
+
+def cause(tx: Transaction, name: str) -> str | None:
+    """Why the action must lose its autonomy, if it must. Only what happened since its promotion counts."""
+    promotion, action = tx.row(tables.modes, action=name), tx.config.actions.get(name)
+    if promotion is None or action is None or promotion.mode != Mode.AUTO:
+        return None
+    if bad := gate.gone_bad(samples.latest(tx, name, promotion.changed_at), action.threshold):
+        return f"{bad[0]} of the last {bad[1]} judged were wrong; the threshold is {percent(action.threshold)}"
+    period = {"since": promotion.changed_at, "until": tx.now - action.review_within}
+    due = [(drawn_at, answered) for drawn_at, answered in tx.execute(_DUE, action=name, **period)]
+    if gate.unwatched(due, tx.execute(_LAST_ANSWER, action=name).scalar()):
+        return f"{sum(not answered for _, answered in due)} of the last {len(due)} reviews went unanswered for too long"
+    return None
+
+
+def consider(tx: Transaction, name: str) -> None:
+    if why := cause(tx, name):
+        modes.change(tx, name, Mode.APPROVAL_ONLY, lifecycle.SYSTEM, why)
+        tx.put(tables.demotions, {"action": name}, at=tx.now, cause=why)
+        tx.delete(tables.evidence, action=name)
+        tx.count(tx.config.actions[name].tenant, name, "demoted")
+        notify.alert_owner(tx, name, Topic.DEMOTED, cause=why)

@@ -1,0 +1,1 @@
+"""Decides who is told what, and gathers what each notice shows."""

@@ -1,0 +1,66 @@
+"""Gathers all that a queued notice will say, as things stand when it is sent. Its code and link are derived here."""
+
+from gateway.authority import decisions, eligibility, lifecycle
+from gateway.notices import summaries
+from gateway.providers import orders
+from gateway.store import tables
+from gateway.store.records import Grant, Notice, Request, Version
+from gateway.store.transaction import Transaction
+from gateway.store.vocabulary import NoticeKind, NoticeState, Topic
+from outbound.notices.summary import Letter
+from outbound.targets.composing import compose
+
+_INVITATIONS = (NoticeKind.ASK, NoticeKind.REMINDER, NoticeKind.REVIEW)
+
+
+def notice_of(tx: Transaction, notice: Notice) -> Letter | None:
+    """None if there is no longer anyone to tell, or anything to ask."""
+    grant = tx.find(Grant, id=notice.grant_id) if notice.grant_id else None
+    request = tx.find(Request, id=notice.request_id) if notice.request_id else None
+    person = tx.config.people.get(notice.recipient)
+    if person is None or (request and person.tenant != request.tenant):
+        return None
+    if grant and grant.address not in person.addresses:
+        return None
+    offer = summaries.offer_of(tx, grant) if grant else None
+    can_answer = bool(offer and grant and _is_open(tx, grant, request))
+    if notice.kind in _INVITATIONS and not can_answer:
+        return None
+    draft = None
+    if request and notice.topic == Topic.DRAFT:
+        if (order := orders.with_attachments(tx, request, lifecycle.current(tx, request))) is None:
+            return None
+        draft = compose(order, True)
+    return Letter(
+        id=notice.id,
+        kind=notice.kind,
+        topic=notice.topic,
+        sender_name=tx.config.approvals.name,
+        sender_address=tx.config.approvals.address,
+        reader=summaries.reader_of(tx, notice.recipient),
+        at=tx.now,
+        facts=dict(notice.facts),
+        summary=summaries.summary_of(tx, request, notice.version or request.version, grant) if request else None,
+        offer=offer,
+        can_answer=can_answer,
+        thread=_thread(tx, notice) if request else None,
+        draft=draft,
+    )
+
+
+def _is_open(tx: Transaction, grant: Grant, request: Request | None) -> bool:
+    if request is None:
+        return grant.is_live_at(tx.now)
+    if decisions.why_closed(tx, grant, request):
+        return False
+    # Whoever has lost the role gets no more mail that shows the payload.
+    version = tx.get(Version, request_id=request.id, number=grant.version)
+    return not eligibility.why_ineligible(tx.config, version, grant.person, grant.seat)
+
+
+def _thread(tx: Transaction, notice: Notice) -> str | None:
+    """The first mail that asked this person about the request."""
+    theirs = tx.rows(tables.notices, request_id=notice.request_id, recipient=notice.recipient)
+    asked = [row for row in theirs if row.kind in _INVITATIONS and row.state != NoticeState.DROPPED]
+    first = min(asked, key=lambda row: (row.created_at, row.id), default=None)
+    return first.id if first and first.id != notice.id else None

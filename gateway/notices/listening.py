@@ -1,0 +1,93 @@
+"""Who is told what, for each of the kernel's events. No approval may fail without its giver hearing of it."""
+
+from dataclasses import dataclass, field
+
+from gateway.authority import events
+from gateway.authority.answers import Answer, Decision
+from gateway.notices import notify
+from gateway.store.records import Execution, Grant, Notice, NoticeFacts, Request
+from gateway.store.transaction import Event, Transaction
+from gateway.store.vocabulary import TOOK_EFFECT, Basis, NoticeKind, Outcome, Proof, State, Topic
+
+_TELL_OF_DELAY_AT_TRY = 9  # About four minutes in.
+
+# However a request comes to one of these ends, those who approved it are told.
+_ENDS = {
+    State.CANCELLED: Topic.WITHDRAWN,
+    State.EXPIRED: Topic.LAPSED,
+    State.DENIED: Topic.NOT_RUN,
+    State.FAILED: Topic.FAILED,
+}
+
+
+@dataclass(frozen=True)
+class AnswerByReply(Answer):
+    """An answer with what its receipt needs to know of the reply. The kernel sees only the `Answer`."""
+
+    message_id: str | None = None
+    remembered: list[str] = field(default_factory=list)  # Standing text that the reply taught.
+
+
+def on_event(tx: Transaction, event: Event) -> None:
+    match event:
+        case events.Invited(request, grant, again, next_role):
+            why = NoticeFacts(next_role=True) if next_role else NoticeFacts(again=again)
+            notify.queue(tx, NoticeKind.ASK, Topic.ASK, grant.person, request, grant, **why)
+        case events.ReminderDue(request, grant):
+            notify.queue(tx, NoticeKind.REMINDER, Topic.REMINDER, grant.person, request, grant)
+        case events.Answered(grant, answer, decision):
+            _acknowledge(tx, grant, answer, decision)
+        case events.StateChanged(request):
+            notify.call_back(tx, request)
+            if topic := _ENDS.get(request.state):
+                notify.tell_approvers(tx, request, topic)
+        case events.Replaced(request):
+            notify.tell_approvers(tx, request, Topic.REPLACED)
+        case events.Held(request):
+            notify.tell_approvers(tx, request, Topic.ON_HOLD)
+            notify.alert_owner(tx, request.action, Topic.MANUAL, request)
+        case events.Completed(request, execution, caveat):
+            _tell_shortcomings(tx, request, execution, caveat)
+        case events.Stopped(request):
+            notify.tell_approvers(tx, request, Topic.STOPPED)
+        case events.PutOff(request) if request.tries == _TELL_OF_DELAY_AT_TRY:
+            notify.alert_owner(tx, request.action, Topic.DELAYED, request)
+        case events.TargetRefused(request):
+            notify.alert_owner(tx, request.action, Topic.FAILED, request)
+        case events.LeftUnknown(request):
+            notify.alert_owner(tx, request.action, Topic.UNKNOWN, request)
+            notify.tell_approvers(tx, request, Topic.UNKNOWN)
+        case events.PasskeyRemoved(person):
+            notify.queue(tx, NoticeKind.RECEIPT, Topic.PASSKEY_REMOVED, person, None)
+
+
+def _acknowledge(tx: Transaction, grant: Grant, answer: Answer, decision: Decision) -> None:
+    outcome, request = decision.outcome, decision.request
+    told = NoticeFacts(proof=answer.proof, in_reply_to=None, detail=decision.detail)
+    if isinstance(answer, AnswerByReply):
+        told["in_reply_to"] = answer.message_id
+        if answer.remembered:
+            told["remembered"] = answer.remembered
+    if outcome == Outcome.REJECTED:
+        notify.tell_approvers(tx, request, Topic.OVERRULED, but=grant.person)
+    if outcome == Outcome.EDITED and (ask := _ask_about_current_version(tx, request, grant.person)):
+        # One mail says that the edit is saved and shows the new version, so the mail at hand is the one to approve.
+        tx.change(ask, facts={**ask.facts, **told, "own_edit": True})
+    elif outcome in TOOK_EFFECT:
+        notify.queue(tx, NoticeKind.RECEIPT, outcome, grant.person, request, grant, **told)
+    elif answer.proof == Proof.REPLY:  # A page has said it already.
+        notify.answer_back(tx, NoticeKind.RECEIPT, outcome, request, grant, **told)
+
+
+def _ask_about_current_version(tx: Transaction, request: Request, person: str) -> Notice | None:
+    return tx.find(Notice, request_id=request.id, version=request.version, recipient=person, kind=NoticeKind.ASK)
+
+
+def _tell_shortcomings(tx: Transaction, request: Request, execution: Execution, caveat: str | None) -> None:
+    """A request that did all that its approvers were told needs no further mail."""
+    if caveat:
+        notify.tell_approvers(tx, request, Topic.PARTLY_SENT)
+        if execution.authority == Basis.VERDICT:
+            notify.alert_owner(tx, request.action, Topic.PARTLY_SENT, request)
+    if request.state != State.SUCCEEDED:
+        notify.tell_approvers(tx, request, Topic.HELD_BACK, ran_in=execution.mode)

@@ -1,0 +1,96 @@
+"""Keeps a request from waiting for people who cannot answer it.
+
+A mail may bounce, a link may end, and a person may lose a role. Then others are asked, or an operator is told.
+"""
+
+import sqlalchemy as sa
+
+from gateway.authority import asking, eligibility, grants, lifecycle
+from gateway.authority.asking import Candidate
+from gateway.store import tables
+from gateway.store.records import Grant, Notice, Request, Version
+from gateway.store.store import Store
+from gateway.store.transaction import Transaction
+from gateway.store.vocabulary import GrantState, NoticeKind, NoticeState, Proof, Purpose, State
+
+_BATCH = 50
+_PENDING = sa.select(tables.requests.c.id).where(tables.requests.c.state == State.PENDING)
+
+
+def undeliverable(tx: Transaction, grant: Grant, cause: str) -> None:
+    """The approval mail did not arrive. The grant stays, so that a forged bounce cannot take anyone's say away."""
+    if request := _waiting_for(tx, grant):
+        ask = {"request_id": request.id, "grant_id": grant.id, "kind": NoticeKind.ASK}
+        tx.update(tables.notices, ask, state=NoticeState.FAILED)
+        tx.audit("notice.undeliverable", lifecycle.SYSTEM, request, person=grant.person, cause=cause)
+        _keep_within_reach(tx, request, f"the approval mail did not reach {grant.address}: {cause}")
+
+
+def link_ended(tx: Transaction, grant: Grant) -> None:
+    """Where a reply cannot approve, the link was this person's only way to do so."""
+    if request := _waiting_for(tx, grant):
+        _keep_within_reach(tx, request, f"the link of {grant.address} has ended, and a reply cannot approve this")
+
+
+async def follow_directory(store: Store) -> None:
+    """Asks again about each request whose approvers have lost their roles, addresses or passkeys."""
+    pending = await store.read(lambda tx: list(tx.execute(_PENDING).scalars()))
+    for at in range(0, len(pending), _BATCH):
+        for request_id in await store.read(_stranded, pending[at : at + _BATCH]):
+            await store.write(_ask_again, request_id)
+
+
+def _stranded(tx: Transaction, request_ids: list[str]) -> list[str]:
+    return [each for each in request_ids if _is_stranded(tx, lifecycle.find(tx, each))]
+
+
+def _is_stranded(tx: Transaction, request: Request) -> bool:
+    waits = request.action in tx.config.actions and request.state_at(tx.now) == State.PENDING
+    return waits and _is_out_of_reach(tx, lifecycle.current(tx, request))
+
+
+def _ask_again(tx: Transaction, request_id: str) -> None:
+    request = lifecycle.load(tx, request_id)
+    if _is_stranded(tx, request):
+        why = "those who were asked can no longer meet the quorum"
+        asking.ask(tx, request, lifecycle.current(tx, request), lifecycle.SYSTEM, why)
+
+
+def _waiting_for(tx: Transaction, grant: Grant) -> Request | None:
+    """The request, if it still waits for this grant's answer."""
+    if grant.purpose != Purpose.ASK or grant.request_id is None:
+        return None
+    request = lifecycle.load(tx, grant.request_id)
+    waits = (request.state, request.version, grant.state) == (State.PENDING, grant.version, GrantState.LIVE)
+    return request if waits and request.action in tx.config.actions else None
+
+
+def _keep_within_reach(tx: Transaction, request: Request, cause: str) -> None:
+    version = lifecycle.current(tx, request)
+    if _is_out_of_reach(tx, version):
+        asking.ask_substitutes(tx, request, version)
+        asking.ask_next_role(tx, request, version)
+    if _is_out_of_reach(tx, version):
+        lifecycle.hold(tx, request, cause)
+
+
+def _is_out_of_reach(tx: Transaction, version: Version) -> bool:
+    """Whether those who have approved, and those who still can, are too few for the quorum."""
+    failed = tx.all(Notice, request_id=version.request_id, kind=NoticeKind.ASK, state=NoticeState.FAILED)
+    unreached = {notice.grant_id for notice in failed}
+    counted = {record.grant_id for record in eligibility.approvals(tx, version)}
+    candidates = [
+        Candidate(grant.person, grant.seat)
+        for grant in grants.of_version(tx, version)
+        if grant.id in counted or (grant.id not in unreached and _can_answer(tx, version, grant))
+    ]
+    return asking.most_approvals(candidates) < tx.config.actions[version.action].quorum
+
+
+def _can_answer(tx: Transaction, version: Version, grant: Grant) -> bool:
+    return (
+        grant.state == GrantState.LIVE
+        and eligibility.is_holder(tx.config, grant)
+        and asking.can_approve(tx, version, grant.person, grant.seat)
+        and (not grant.link_ended or Proof.REPLY in eligibility.usable_proofs(tx, version, grant.person))
+    )

@@ -1,1 +1,0 @@
-"""Running Signoff: listeners, logs, secrets, backups, the first config and its diagnosis."""

@@ -1,0 +1,1 @@
+"""The ways to a mailbox or a target, built from the config."""

@@ -1,0 +1,1 @@
+"""Looks afterwards for anything that ran without authority. It shares no rule with the kernel."""

@@ -1,0 +1,1 @@
+"""The demo's stage: a real server among stand-ins, all on loopback."""

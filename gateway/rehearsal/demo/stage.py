@@ -1,0 +1,169 @@
+"""The real server in a folder of its own, and the world around it: DNS, two mail servers, a shop and an agent."""
+
+import base64
+import contextlib
+import json
+import os
+import secrets
+import smtplib
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from importlib import resources
+from pathlib import Path
+from string import Template
+from typing import Any, TypeVar
+
+import httpx
+
+from gateway.authority import modes
+from gateway.http import keys
+from gateway.loading.files import load
+from gateway.rehearsal.phone import Mail, Provider
+from gateway.rehearsal.servers import LOOPBACK, DnsServer, Receiver, Sink, free_port
+from gateway.wiring import new_store
+from shadow.modes import Mode
+
+T = TypeVar("T")
+Request = dict[str, Any]
+
+PATIENCE_SECONDS = 90
+_OPERATOR = "operator:demo"
+_SIGNOFF = [sys.executable, "-m", "gateway.cli.main"]
+
+
+class WentOtherwise(Exception):
+    """A step of the story did not happen as it is told."""
+
+
+class Stage:
+    """`staff` gets the gateway's own mail; `customers` and `shop` get what was approved."""
+
+    def __init__(self, folder: Path, closing: contextlib.ExitStack) -> None:
+        self.folder, self.provider, self._closing = folder, Provider(), closing
+        self.staff, self.customers = (closing.enter_context(contextlib.closing(Sink())) for _ in range(2))
+        self.shop = closing.enter_context(contextlib.closing(Receiver()))
+        dns = closing.enter_context(contextlib.closing(DnsServer(self.provider.records)))
+        self._smtp_port, http_port = free_port(), free_port()
+        self.url = f"http://{LOOPBACK}:{http_port}"
+        self._http = closing.enter_context(httpx.Client(base_url=self.url, trust_env=False, timeout=PATIENCE_SECONDS))
+        self._http.headers["Connection"] = "close"
+
+        ports = {"staff": self.staff.port, "customers": self.customers.port, "shop": self.shop.port, "dns": dns.port}
+        template = Template((resources.files(__package__) / "demo.toml").read_text("utf-8"))
+        self.config = folder / "signoff.toml"
+        self.config.write_text(template.substitute(ports, http=http_port, smtp=self._smtp_port), "utf-8")
+        (folder / "secret").write_text(secrets.token_hex(32))
+        (folder / "refund-secret").write_text("whsec_" + base64.b64encode(secrets.token_bytes(32)).decode())
+        self._env = os.environ | {"SIGNOFF_CONFIG": str(self.config), "PYTHONUTF8": "1"}
+
+    def start(self) -> None:
+        with (self.folder / "serve.log").open("wb") as log:
+            self._server = subprocess.Popen(
+                [*_SIGNOFF, "serve"], cwd=self.folder, env=self._env, stdout=log, stderr=log
+            )
+        self._closing.callback(self._stop)
+        self.until(self._is_up, "the server to start")
+        # As `key create` and `mode set` would, without the wait for a new process at each step.
+        self._store = self._closing.enter_context(contextlib.closing(new_store(load(self.config))))
+        with self._store.writing() as tx:
+            self._http.headers["Authorization"] = f"Bearer {keys.create(tx, 'agent', 'helpdesk', _OPERATOR)[1]}"
+
+    def _is_up(self) -> bool:
+        with contextlib.suppress(httpx.TransportError):
+            return self._http.get("/healthz").is_success
+        return False
+
+    def _stop(self) -> None:
+        self._server.terminate()
+        try:
+            self._server.wait(10)
+        except (subprocess.TimeoutExpired, KeyboardInterrupt):
+            self._server.kill()
+            self._server.wait()
+
+    def _ended(self) -> WentOtherwise:
+        return WentOtherwise("the server ended:\n" + (self.folder / "serve.log").read_text("utf-8")[-2000:])
+
+    def stay_up(self) -> None:
+        self._server.wait()
+        raise self._ended()
+
+    def until(self, find: Callable[[], T], what: str) -> T:
+        deadline = time.monotonic() + PATIENCE_SECONDS
+        while not (found := find()):
+            if self._server.poll() is not None:
+                raise self._ended()
+            if time.monotonic() > deadline:
+                raise WentOtherwise(f"waited {PATIENCE_SECONDS} s for {what}")
+            time.sleep(0.02)
+        return found
+
+    def signoff(self, *words: str) -> str:
+        """Runs the command as an operator would, and gives what it printed."""
+        command = [*_SIGNOFF, *words]
+        done = subprocess.run(command, cwd=self.folder, env=self._env, capture_output=True, encoding="utf-8")
+        if done.returncode:
+            raise WentOtherwise(f"`signoff {' '.join(words)}` ended with {done.returncode}:\n{done.stderr}")
+        return done.stdout
+
+    def reported(self, *words: str) -> Any:
+        return json.loads(self.signoff(*words, "--json"))
+
+    def set_mode(self, action: str, mode: str) -> None:
+        with self._store.writing() as tx:
+            modes.change(tx, action, Mode(mode), _OPERATOR, "the demo", forced=True)
+
+    def _call(self, method: str, path: str, **options: Any) -> Request:
+        try:
+            answer = self._http.request(method, f"/v1/requests{path}", **options)
+        except httpx.TransportError as error:
+            raise WentOtherwise(f"the API gave no answer: {error}") from None
+        if not answer.is_success:
+            raise WentOtherwise(f"the API answered {answer.status_code}: {answer.text}")
+        request: Request = answer.json()
+        return request
+
+    def propose(self, action: str, payload: dict[str, Any], reason: str) -> Request:
+        return self._call("POST", "", json={"action": action, "payload": payload, "reason": reason})
+
+    def state(self, request_id: str) -> str:
+        return str(self._call("GET", f"/{request_id}")["state"])
+
+    def notices(self, request: Request, kind: str, to: str) -> list[Mail]:
+        wanted = (request["id"], kind, [f"{to}@acme.example"])
+        mails = self.staff.mails
+        return [m for m in mails if (m.header("X-Signoff-Request"), m.header("X-Signoff-Kind"), m.recipients) == wanted]
+
+    def ask(self, request: Request, to: str) -> Mail:
+        return self.until(lambda: self.notices(request, "ask", to), f"the approval mail to {to}")[-1]
+
+    def deliver(self, raw: bytes, sender: str) -> int:
+        """Hands a mail to the gateway's SMTP listener, and gives its status."""
+        with smtplib.SMTP(LOOPBACK, self._smtp_port, "mail.acme.example", PATIENCE_SECONDS) as smtp:
+            try:
+                smtp.sendmail(sender, ["approvals@signoff.example"], raw)
+            except smtplib.SMTPResponseException as refusal:
+                return refusal.smtp_code
+        return 250
+
+    def answer(self, mail: Mail, text: str) -> int:
+        return self.deliver(self.provider.answer(mail, text), mail.recipients[0])
+
+    def why_refused(self, raw: bytes) -> str:
+        """As `signoff explain` tells it."""
+        with tempfile.NamedTemporaryFile(dir=self.folder, suffix=".eml") as file:
+            file.write(raw)
+            file.flush()
+            steps = self.reported("explain", file.name)["steps"]
+        return next((str(step["note"]) for step in steps if step["result"] == "failed"), "")
+
+
+@contextlib.contextmanager
+def stage_up() -> Iterator[Stage]:
+    with contextlib.ExitStack() as closing:
+        stage = Stage(Path(closing.enter_context(tempfile.TemporaryDirectory(prefix="signoff-demo-"))), closing)
+        stage.start()
+        yield stage

@@ -1,0 +1,1 @@
+"""The processes of `signoff serve`: their sockets, background jobs, reloads and logs."""

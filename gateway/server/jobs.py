@@ -1,0 +1,46 @@
+"""All background work that runs on a timer. Each job starts afresh with every new config."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+
+from gateway.authority import credentials
+from gateway.config.server import Role
+from gateway.core import Gateway
+from gateway.delivery import copies
+from gateway.evidence import checkpoints
+from gateway.intake.workflows import inboxes
+from gateway.mailroom import mail_queue, retention
+from gateway.notices import reach
+from gateway.reconciler import rounds
+from gateway.replies import forgetting, mailbox
+
+
+@dataclass(frozen=True)
+class Job:
+    """`run` is called at the start, and again `pause` seconds after each return or failure.
+
+    It may be cancelled when the gateway stops or reloads its config, and several processes may run it at once.
+    """
+
+    name: str
+    role: Role
+    pause: float
+    run: Callable[[Gateway], Awaitable[object]]
+
+
+# fmt: off
+JOBS = (
+    Job("approvals mailbox",  "inbound", 2,    mailbox.read_replies),
+    Job("workflows",          "inbound", 5,    inboxes.follow_mailboxes),
+    Job("sent folders",       "inbound", 5,    rounds.watch_sent_folders),
+    Job("retention",          "inbound", 600,  retention.enforce),
+    Job("followed mail",      "inbound", 3600, lambda gateway: mail_queue.forget_old(gateway.store)),
+    Job("old replies",        "inbound", 3600, forgetting.forget_old),
+    Job("sent copies",        "sender",  2,    copies.file_copies),
+    Job("reconciler",         "sender",  5,    rounds.check_records),
+    Job("demotion",           "sender",  5,    lambda gateway: rounds.demote_where_due(gateway.store)),
+    Job("checkpoint",         "sender",  600,  lambda gateway: checkpoints.make(gateway.store)),
+    Job("directory",          "sender",  900,  lambda gateway: reach.follow_directory(gateway.store)),
+    Job("passkey-signatures", "web",     600,  lambda gateway: gateway.store.write(credentials.sign_afresh)),
+)
+# fmt: on

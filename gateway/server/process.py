@@ -1,0 +1,183 @@
+"""One `signoff serve`: the listeners, pumps and jobs of its roles, a reload on SIGHUP, and a clean stop on SIGTERM."""
+
+import asyncio
+import contextlib
+import gc
+import logging
+import os
+import signal
+import socket
+from collections.abc import Awaitable, Callable, Collection, Iterator
+from functools import partial
+
+from gateway.admin import needs
+from gateway.authority import modes
+from gateway.config.root import Config
+from gateway.config.server import Role
+from gateway.config.values import Endpoint
+from gateway.core import Gateway
+from gateway.delivery import timers
+from gateway.delivery.courier import Courier
+from gateway.delivery.sender import Sender
+from gateway.http.app import create_app
+from gateway.replies import handler
+from gateway.rollout import metrics
+from gateway.server import logs, reloading
+from gateway.server.http_server import DRAIN_SECONDS, Front, HttpServer, health_only
+from gateway.server.jobs import JOBS
+from gateway.store.bell import POLL_SECONDS
+from inbound.sources.listener import Delivery, Listener
+
+log = logging.getLogger(__name__)
+
+_FLUSH_SECONDS = 2
+_RETIRE_SECONDS = 900  # After a reload: longer than any send that began before it.
+
+
+@contextlib.contextmanager
+def _listening(what: str, at: Endpoint) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        cause = os.strerror(error.errno) if error.errno and error.errno > 0 else error.strerror
+        raise OSError(f"{what}: cannot listen on {at.host}:{at.port}: {cause}") from None
+
+
+def _bind(what: str, at: Endpoint) -> socket.socket:
+    with _listening(what, at):
+        family, kind, protocol, _, address = min(socket.getaddrinfo(*at, type=socket.SOCK_STREAM))  # IPv4 first.
+        bound = socket.create_server(address, family=family, backlog=2048)
+    # asyncio turns Nagle's delay off only for sockets that name their protocol.
+    return socket.socket(family, kind, protocol, bound.detach())
+
+
+class Process:
+    def __init__(self, gateway: Gateway, load: Callable[[], Config], roles: Collection[Role]) -> None:
+        self._gateway, self._load, self._roles = gateway, load, roles
+        self._tasks = asyncio.TaskGroup()
+        self._jobs: list[asyncio.Task[None]] = []
+        self._listener: Listener | None = None
+        self._mails_in_hand = 0
+        self._hung_up = asyncio.Event()
+
+    async def run(self) -> None:
+        gateway, loop = self._gateway, asyncio.get_running_loop()
+        for number in (signal.SIGTERM, signal.SIGINT):
+            loop.add_signal_handler(number, gateway.stopping.set)
+        loop.add_signal_handler(signal.SIGHUP, self._hung_up.set)
+        gateway.store.committed = logs.committed
+        await gateway.store.write(modes.look_again)
+
+        with contextlib.ExitStack() as listeners:
+            http = listeners.enter_context(_bind("server.http (or --http)", gateway.config.server.http))
+            if at := gateway.config.server.metrics:
+                with _listening("server.metrics (or --metrics)", at):
+                    listeners.enter_context(metrics.serving(gateway))
+            # Every socket listens by now, so the first answer to /healthz vouches for all of them.
+            await self._work(self._site(), http, await self._listen_for_mail())
+        log.info("stopped")
+
+    async def _work(self, site: HttpServer, http: socket.socket, smtp: asyncio.Server | None) -> None:
+        gateway = self._gateway
+        gc.freeze()  # What the imports made is never garbage, and a collection that walks it stalls every call.
+        async with self._tasks as tasks:
+            tasks.create_task(site.serve_until(gateway.stopping, http))
+            if "sender" in self._roles:
+                tasks.create_task(Sender(gateway).run())
+                tasks.create_task(Courier(gateway).run())
+                tasks.create_task(self._every(POLL_SECONDS, "timers", partial(timers.run_due, gateway.store)))
+            tasks.create_task(self._every(_FLUSH_SECONDS, "refusals", gateway.refusals.flush))
+            self._start_jobs()
+            reloads = tasks.create_task(self._reload_when_told())
+            log.info("started", extra={"roles": " ".join(self._roles), "http": "{}:{}".format(*http.getsockname())})
+            await gateway.stopping.wait()
+            log.info("stopping; what is in flight finishes first")
+            for task in (reloads, *self._jobs):
+                task.cancel()
+            if smtp:
+                await self._drain(smtp)
+
+    def _site(self) -> HttpServer:
+        if "web" not in self._roles:
+            return HttpServer(health_only)
+
+        return HttpServer(Front(create_app(self._gateway), self._gateway.config.server.trusted_proxies))
+
+    async def _listen_for_mail(self) -> asyncio.Server | None:
+        config = self._gateway.config
+        at = config.approvals.read and config.approvals.read.listen
+        if not at or "inbound" not in self._roles:
+            return None
+        self._listener = Listener(config.approvals.address, self._accept, needs.listener_tls(config))
+        with _listening("approvals.read.listen", at):
+            return await self._listener.start(*at)
+
+    async def _accept(self, delivery: Delivery) -> bool:
+        self._mails_in_hand += 1
+        try:
+            return await handler.handle(self._gateway, delivery.raw, delivery.envelope_sender, delivery.peer)
+        finally:
+            self._mails_in_hand -= 1
+
+    async def _drain(self, smtp: asyncio.Server) -> None:
+        """A mail that is cut off here has had no 250, so its sender tries again."""
+        smtp.close()
+        clients = self._listener.connections if self._listener else set()
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(DRAIN_SECONDS):
+                while self._mails_in_hand or any(each.envelope and each.envelope.mail_from for each in clients):
+                    await asyncio.sleep(0.05)
+
+    async def _pause(self, seconds: float) -> None:
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(seconds):
+                await self._gateway.stopping.wait()
+
+    async def _every(self, seconds: float, name: str, job: Callable[[], Awaitable[object]]) -> None:
+        while not self._gateway.stopping.is_set():
+            try:
+                await job()
+            except Exception:
+                log.exception("a job failed, and will run again", extra={"job": name})
+                await self._pause(1)
+            await self._pause(seconds)
+
+    def _start_jobs(self) -> None:
+        self._jobs = [
+            self._tasks.create_task(self._every(job.pause, job.name, partial(job.run, self._gateway)))
+            for job in JOBS
+            if job.role in self._roles
+        ]
+
+    async def _reload_when_told(self) -> None:
+        while await self._hung_up.wait():
+            self._hung_up.clear()
+            try:
+                await self._take_over(await reloading.accepted(self._gateway.store, self._load, self._roles))
+            except Exception:
+                log.exception("the config was refused, and the old one stays")
+                continue
+            log.info("reloaded")
+            try:
+                await self._gateway.store.write(modes.look_again)
+            except Exception:
+                log.exception("approved requests could not be looked at again; reload once more")
+
+    async def _take_over(self, config: Config) -> None:
+        if self._listener:
+            self._listener.tls = needs.listener_tls(config)
+        self._tasks.create_task(self._retire(self._gateway.reload(config)))
+        self._gateway.store.keyring()  # Now, while its files are as they were checked.
+        for job in self._jobs:
+            job.cancel()
+        if self._jobs:
+            await asyncio.wait(self._jobs)
+        self._start_jobs()
+
+    async def _retire(self, connections: contextlib.AsyncExitStack) -> None:
+        await self._pause(_RETIRE_SECONDS)
+        if not self._gateway.stopping.is_set():  # Or a send may still be using one; the exit closes them.
+            try:
+                await connections.aclose()
+            except Exception:
+                log.exception("a connection of the earlier config did not close cleanly")

@@ -1,0 +1,71 @@
+"""The one kind of queue that all background work uses: rows of a table, each with the time when it is due.
+
+Whoever works on a row leases it by moving its `due_at` a little ahead, and keeps moving it while the work lasts. If
+that process dies, the row falls due again by itself. A row whose `due_at` is null is done.
+"""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import sqlalchemy as sa
+
+from gateway.store import tables
+from gateway.store.transaction import Transaction
+
+LEASE_SECONDS = 10
+BATCH = 64
+
+
+def backoff(tries: int) -> float:
+    """Seconds until the next try: 1, 2, 4 and so on, up to five minutes."""
+    return float(min(2 ** min(tries - 1, 9), 300))
+
+
+class Due(NamedTuple):
+    key: str
+    lane: str
+
+
+@dataclass(frozen=True, eq=False)
+class Queue:
+    name: str  # Also the topic that `Transaction.wake` rings for it.
+    key: sa.Column[str]
+    lane: sa.Column[str]  # Rows in one lane share a server, so a slow lane must hold up no other.
+    width: int = 8  # How many rows of one lane are worked on at once.
+    head_start: float = 0  # Rows of a lane go one after the other, unless one takes more seconds than this.
+    only: tuple[sa.ColumnElement[bool], ...] = ()  # For a table that holds several queues.
+    then_by: tuple[sa.Column[int], ...] = ()  # Orders the rows that fall due at the same time.
+
+    @property
+    def _due_at(self) -> sa.ColumnElement[float]:
+        return self.key.table.c.due_at
+
+    def due(
+        self, tx: Transaction, now: float, but_keys: Collection[str] = (), but_lanes: Collection[str] = ()
+    ) -> list[Due]:
+        """The first rows that are due at `now`."""
+        query = sa.select(self.key, self.lane).where(*self.only, self._due_at <= now)
+        if but_keys:
+            query = query.where(self.key.not_in(but_keys))
+        if but_lanes:
+            query = query.where(self.lane.not_in(but_lanes))
+        return [Due(*row) for row in tx.execute(query.order_by(self._due_at, *self.then_by).limit(BATCH))]
+
+    def take(self, tx: Transaction, key: str) -> bool:
+        """Leases the row. False if it is not due, for example because another process has taken it."""
+        return self.put_off(tx, key, LEASE_SECONDS, if_due=True)
+
+    def put_off(self, tx: Transaction, key: str, seconds: float, if_due: bool = False) -> bool:
+        """Makes the row due so many seconds from now, unless it is done."""
+        is_meant = self._due_at <= tx.now if if_due else self._due_at.is_not(None)
+        update = sa.update(self.key.table).where(*self.only, self.key == key, is_meant)
+        return bool(tx.execute(update.values(due_at=tx.now + seconds)).rowcount)
+
+
+REQUESTS = Queue("sender", tables.requests.c.id, tables.requests.c.lane)
+"""Requests that the sender must look at. Only the kernel's claim takes one, since that also checks its authority."""
+
+NOTICES = Queue("courier", tables.notices.c.id, tables.notices.c.lane)
+
+SENT_COPIES = Queue("filing", tables.unfiled_mail.c.request_id, tables.unfiled_mail.c.mailbox, width=1)

@@ -1,0 +1,181 @@
+"""The closed sets of words that are stored. Databases and signatures hold these values, so none may be changed."""
+
+from enum import StrEnum
+
+
+class State(StrEnum):
+    """Where a request stands. `authority.lifecycle` has the moves between them."""
+
+    PENDING = "pending"
+    MANUAL = "manual"
+    APPROVED = "approved"
+    EXECUTING = "executing"
+    SUCCEEDED = "succeeded"
+    DRAFTED = "drafted"
+    SHADOWED = "shadowed"
+    FAILED = "failed"
+    UNKNOWN = "unknown"
+    REJECTED = "rejected"
+    DENIED = "denied"
+    EXPIRED = "expired"
+    CANCELLED = "cancelled"
+
+
+NOT_STARTED = (State.PENDING, State.MANUAL, State.APPROVED)
+
+
+class Purpose(StrEnum):
+    """What a grant is for."""
+
+    ASK = "ask"  # To decide a version. No other grant can let anything run.
+    REVIEW = "review"  # To judge afterwards what ran unasked.
+    ENROL = "enrol"  # To show that a person's replies verify.
+    PASSKEY = "passkey"  # To add a passkey.
+
+
+class GrantState(StrEnum):
+    LIVE = "live"
+    SPENT = "spent"
+    VOID = "void"
+
+
+class LinkEnd(StrEnum):
+    """Why a grant's link stopped working while its code still does."""
+
+    WRONG_CHECKS = "wrong-checks"
+    COPIED = "copied"  # A reply quoted it to other people.
+    LEAKED = "leaked"  # An edit showed it to the requester. Only release 0.1 wrote this.
+
+
+class Word(StrEnum):
+    """What a person said."""
+
+    APPROVE = "approve"
+    REJECT = "reject"
+    EDIT = "edit"
+    WITHDRAW = "withdraw"  # Takes their own approval back.
+
+
+class Proof(StrEnum):
+    """How a person showed that an answer is theirs, from the weakest to the strongest."""
+
+    LINK = "link"
+    REPLY = "reply"
+    PASSKEY = "passkey"
+
+
+class Outcome(StrEnum):
+    """What became of an answer. Each is also the topic of the receipt that tells it."""
+
+    APPROVED = "approved"
+    COUNTED = "counted"  # The quorum needs more.
+    REJECTED = "rejected"
+    EDITED = "edited"
+    REVIEWED = "reviewed"
+    # The rest changed nothing, and left the grant as it was.
+    SPENT = "spent"
+    REPLACED = "replaced"  # By a newer version.
+    VOID = "void"  # By a newer grant, or after a restore.
+    EXPIRED = "expired"
+    ENDED = "ended"  # Settled by someone else, or cancelled.
+    TOO_LATE = "too-late"  # A rejection after execution started.
+    NOT_ELIGIBLE = "not-eligible"
+    MAKER = "maker"
+    WEAK_PROOF = "weak-proof"
+    PAGE_ONLY = "page-only"
+    EDIT_REFUSED = "edit-refused"
+
+
+TOOK_EFFECT = (Outcome.APPROVED, Outcome.COUNTED, Outcome.REJECTED, Outcome.EDITED, Outcome.REVIEWED)
+
+
+class Basis(StrEnum):
+    """What gave an execution its authority."""
+
+    RECORDS = "records"  # Enough approval records.
+    VERDICT = "verdict"  # Policy's verdict that it is inside the limits.
+
+
+class Ending(StrEnum):
+    """How an execution ended."""
+
+    SUCCEEDED = "succeeded"
+    DRAFTED = "drafted"
+    SHADOWED = "shadowed"
+    NOT_DONE = "not-done"  # It surely did nothing.
+    DOUBTFUL = "doubtful"  # It may have acted.
+
+
+class UseStage(StrEnum):
+    """How far a request has got that counts against the `auto` limits."""
+
+    TRIAL = "trial"  # It would have run unasked in a higher mode.
+    RESERVED = "reserved"  # Policy has said that it may run unasked.
+    CLAIMED = "claimed"  # It has started.
+
+
+class TimerKind(StrEnum):
+    REMIND = "remind"
+    NEXT = "next"  # Asks the action's `next_approvers`.
+
+
+class NoticeKind(StrEnum):
+    """A mail's X-Signoff-Kind, or a callback to an agent."""
+
+    ASK = "ask"
+    REMINDER = "reminder"
+    REVIEW = "review"
+    CLARIFY = "clarify"
+    RECEIPT = "receipt"
+    ALERT = "alert"
+    CALLBACK = "callback"
+
+
+class NoticeState(StrEnum):
+    QUEUED = "queued"
+    SENT = "sent"
+    DROPPED = "dropped"  # By its turn, there was no longer anyone to tell or anything to ask.
+    FAILED = "failed"
+
+
+class Topic(StrEnum):
+    """Which text a notice carries. A receipt's topic may also be an `Outcome`, and a callback's is a `State`."""
+
+    # Invitations to answer.
+    ASK = "ask"
+    REMINDER = "reminder"
+    REVIEW = "review"
+    ENROL = "enrol"
+    PASSKEY_INVITATION = "passkey-invitation"
+    # To someone whose reply decided nothing.
+    UNCLEAR = "unclear"
+    UNREADABLE = "unreadable"
+    UNVERIFIED = "unverified"
+    TAKEN_BACK = "taken-back"
+    STARTED = "started"
+    PASSKEY = "passkey"
+    # What became of a request that they approved.
+    OVERRULED = "overruled"
+    REOPENED = "reopened"
+    REPLACED = "replaced"
+    WITHDRAWN = "withdrawn"
+    LAPSED = "lapsed"
+    ON_HOLD = "on-hold"
+    NOT_RUN = "not-run"
+    HELD_BACK = "held-back"
+    STOPPED = "stopped"
+    DRAFT = "draft"
+    PARTLY_SENT = "partly-sent"
+    FAILED = "failed"
+    UNKNOWN = "unknown"
+    # About their own means of answering.
+    LINK_ENDED = "link-ended"
+    ENROLLED = "enrolled"
+    PASSKEY_ADDED = "passkey-added"
+    PASSKEY_REMOVED = "passkey-removed"
+    # To an action's owner.
+    MANUAL = "manual"
+    DELAYED = "delayed"
+    DEMOTED = "demoted"
+    FAIL_OPEN = "fail-open"
+    RECOVERED = "recovered"

@@ -1,0 +1,121 @@
+import pytest
+
+from gateway.authority import claiming, settling
+from gateway.content import LookedUp
+from gateway.intake import operating
+from gateway.refusals import Conflict
+from outbound.targets.interface import Done, Doubtful, NotDone
+
+BUSY, REFUSED, LOST = NotDone("451 busy", True), NotDone("550 no", False), Doubtful("no answer")
+
+
+def approved(desk, *results, window=0):
+    desk.world.results, desk.world.deduplicates_for = list(results), window
+    request = desk.start().propose()
+    desk.answer(desk.ask(request))
+    return request
+
+
+def after(desk, request, *waits):
+    desk.work()
+    for seconds in waits:
+        desk.wait(seconds)
+    return desk.state(request), len(desk.ran(request))
+
+
+def test_a_try_that_did_nothing_is_repeated_soon_with_the_same_key(desk):
+    request = approved(desk, BUSY)
+    assert after(desk, request) == ("approved", 1)
+    assert after(desk, request, 4) == ("succeeded", 2)
+    assert len({order.idempotency_key for order in desk.ran(request)}) == 1
+
+
+def test_each_retry_has_its_authority_checked_again(desk):
+    request = approved(desk, BUSY)
+    desk.work()
+    desk.config["people"]["alice"]["roles"] = []
+    desk.reload()
+    assert after(desk, request, 4) == ("manual", 1)
+
+
+def test_a_refusal_fails_it_and_the_approver_is_told(desk):
+    request = approved(desk, REFUSED)
+    assert after(desk, request, 600) == ("failed", 1)
+    assert "failed" in desk.topics(request, "alice")
+
+
+def test_a_partial_refusal_is_reported_as_that(desk):
+    request = approved(desk, Done(result={"refused": {"ken@customer.example": "550"}}, caveat="it refused ken"))
+    assert after(desk, request) == ("succeeded", 1)
+    assert desk.stored(request).detail == "it refused ken"
+    assert "partly-sent" in desk.topics(request, "alice")
+
+
+def test_a_try_that_may_have_acted_waits_for_a_person(desk):
+    request = approved(desk, LOST)
+    assert after(desk, request, 5, 600, 86400) == ("unknown", 1)
+    assert len(desk.notices(request, "alert")) == 1
+
+
+def test_a_target_that_raises_may_have_acted(desk, monkeypatch):
+    request = approved(desk)
+    monkeypatch.setattr(desk.world, "run", None)
+    assert after(desk, request, 5) == ("unknown", 0)
+
+
+def test_doubt_is_repeated_only_where_and_while_the_target_deduplicates(desk):
+    request = approved(desk, LOST, LOST, LOST, window=100)
+    assert after(desk, request, 5) == ("unknown", 2)
+    assert after(desk, request, 100, 100) == ("unknown", 2)
+    assert len({order.idempotency_key for order in desk.ran(request)}) == 1
+
+
+def test_a_refused_repeat_does_not_prove_that_the_first_try_did_nothing(desk):
+    request = approved(desk, LOST, REFUSED, window=3000)
+    assert after(desk, request, 5, 60) == ("unknown", 2)
+
+
+def test_a_repeat_needs_authority_too(desk):
+    request = approved(desk, LOST, window=3000)
+    desk.work()
+    desk.mode("shadow")
+    assert after(desk, request, 5) == ("unknown", 1)
+
+
+@pytest.mark.parametrize(("found", "state"), [(Done("id"), "succeeded"), (REFUSED, "failed"), (LOST, "unknown")])
+def test_doubt_is_looked_up_where_the_target_can_tell(desk, found, state):
+    async def look_up(order, reference):
+        return found
+
+    desk.world.look_up = look_up
+    assert after(desk, approved(desk, LOST), 5) == (state, 1)
+
+
+def test_a_lease_that_runs_out_is_unknown_and_its_holder_can_still_report(desk):
+    request = approved(desk)
+    claim = desk.write(claiming.claim, request.id, LookedUp())
+    assert desk.write(claiming.claim, request.id, LookedUp()) is None
+    assert after(desk, request, 60, 60) == ("unknown", 0)
+    desk.write(settling.settle, request.id, claim.attempt, Done())
+    assert after(desk, request) == ("succeeded", 0)
+
+
+@pytest.mark.parametrize("outcome", ["succeeded", "failed"])
+def test_an_operator_records_what_happened_and_cannot_run_it_again(desk, outcome):
+    request = approved(desk, LOST)
+    desk.work()
+    with pytest.raises(Conflict):
+        desk.call(operating.resolve, desk.gateway, request.id, "ask", "operator:test", "once more", None)
+    desk.call(operating.resolve, desk.gateway, request.id, outcome, "operator:test", "read the server's log", None)
+    assert after(desk, request, 60) == (outcome, 1)
+
+
+def test_the_audit_log_ties_the_whole_way_together(desk):
+    request = approved(desk, Done("<sent@acme.example>"))
+    (order,) = desk.ran(request)
+    events = {event["event"]: event["data"] for event in desk.events(request)}
+    assert events["version.made"]["hash"] == events["answer.approve"]["hash"] == events["execution.claimed"]["hash"]
+    assert events["execution.claimed"]["records"] == [events["answer.approve"]["record"]]
+    assert events["execution.ended"]["idempotency_key"] == order.idempotency_key
+    assert events["execution.ended"]["reference"] == "<sent@acme.example>"
+    assert "parcel" not in str(events)
