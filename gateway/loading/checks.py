@@ -102,7 +102,7 @@ def warnings(config: Config) -> Iterator[str]:
         asked_for = {role for a in config.actions.values() if a.tenant == agent.tenant for role in a.requesters}
         if asked_for.isdisjoint(agent.roles):
             yield f"agents.{name}.roles: no action lists one of them in requesters, so it can propose nothing"
-    yield from _workflow_warnings(config)
+    yield from workflow_warnings(config)
 
 
 def _workflow_errors(config: Config) -> Iterator[str]:
@@ -119,7 +119,7 @@ def _workflow_errors(config: Config) -> Iterator[str]:
             yield f"{key}.action: a caller action is run by its agent, and a workflow has none"
 
 
-def _workflow_warnings(config: Config) -> Iterator[str]:
+def workflow_warnings(config: Config) -> Iterator[str]:
     takes_all: dict[str, str] = {}
     for name, workflow in config.workflows.items():
         action = config.actions[workflow.action]
