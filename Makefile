@@ -4,7 +4,7 @@ PYTEST := $(BIN)/pytest --numprocesses auto
 KILLS ?= 200
 SEED ?= 1
 
-.PHONY: install demo test test-postgres test-mail-apps test-kills test-model lint bench
+.PHONY: install demo test test-postgres test-mail-apps test-guards test-kills test-model lint bench
 
 install: .venv/installed
 
@@ -29,6 +29,10 @@ test-postgres: install
 # Each real mail app in three interface languages. `test` has each in one.
 test-mail-apps: install
 	SIGNOFF_TEST_EVERY_APP=1 $(PYTEST) tests/end_to_end/test_real_mail_apps.py
+
+# Removes each guard of each promise in turn, and expects a test to fail.
+test-guards: install
+	$(BIN)/python -m tests.guards
 
 test-kills: install
 	SIGNOFF_TEST_KILLS=$(KILLS) SIGNOFF_TEST_SEED=$(SEED) $(BIN)/pytest --numprocesses 2 -raP tests/faults/test_kills.py
