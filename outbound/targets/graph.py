@@ -9,7 +9,7 @@ from urllib.parse import quote
 import httpx
 
 from outbound.targets.calling import call, document
-from outbound.targets.composing import compose, message_id, with_bcc
+from outbound.targets.composing import compose, message_id
 from outbound.targets.interface import Done, Doubtful, NotDone, Order, Result, Target
 
 _GRAPH = "Microsoft Graph"
@@ -107,7 +107,7 @@ class GraphMailbox:
 
 
 def _mime(order: Order, as_draft: bool) -> bytes:
-    return compose(order, as_draft=True) if as_draft else with_bcc(order, compose(order))
+    return compose(order, as_draft=as_draft, with_bcc=True)
 
 
 def _as_mime(raw: bytes) -> dict[str, Any]:
