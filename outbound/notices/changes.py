@@ -3,7 +3,7 @@
 from typing import Any, NamedTuple
 
 from outbound.notices.catalogue import Catalogue
-from outbound.notices.diffs import Line, diff
+from outbound.notices.diffs import DiffLine, diff
 from outbound.notices.proposal import one_line, text_of
 from outbound.notices.quoting import Room, weight
 from outbound.notices.visible import visible
@@ -14,7 +14,7 @@ _AROUND_A_PIECE = 70
 
 class Change(NamedTuple):
     label: str
-    lines: list[Line]
+    lines: list[DiffLine]
 
 
 def changes_of(old: dict[str, Any], new: dict[str, Any], words: Catalogue, room: Room) -> list[Change]:

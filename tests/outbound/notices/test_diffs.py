@@ -41,13 +41,20 @@ def test_no_change_is_skipped(old, new):
     assert was - removed + added == now
 
 
-def test_difflib_never_gets_a_large_stretch(monkeypatch):
-    sizes, matcher = [], diffs.SequenceMatcher
+def test_the_library_never_gets_a_large_stretch(monkeypatch):
+    sizes, opcodes = [], diffs.Indel.opcodes
 
-    def measured(junk, old, new, **options):
+    def measured(old, new):
         sizes.append(len(old) * len(new))
-        return matcher(junk, old, new, **options)
+        return opcodes(old, new)
 
-    monkeypatch.setattr(diffs, "SequenceMatcher", measured)
-    assert diff("a\nb\n" * 500 + "x", "b\nb\na\n" * 500) and diff("a b c", "x b y b")
-    assert 0 < max(sizes) <= 2500
+    monkeypatch.setattr(diffs.Indel, "opcodes", measured)
+    lines = diff("first\n" + "a\nb\n" * 6000 + "x\nlast", "first\n" + "b\nb\na\n" * 4000 + "y\nlast")
+    assert Counter(line.kind for line in lines) == {"same": 2, "removed": 12_001, "added": 12_001}
+    assert diff("a b c", "x b y b")
+    assert 0 < max(sizes) <= 10**8
+
+
+def test_one_change_in_a_very_long_text_is_picked_out():
+    lines = diff("a\n" * 20_000 + "old\n" + "a\n" * 20_000, "a\n" * 20_000 + "new\n" + "a\n" * 20_000)
+    assert [line.text for line in lines] == ["⋯", "a", "old", "new", "a", "⋯"]
