@@ -1,49 +1,95 @@
-"""One call to a mail provider's HTTP API, and what its failure says about whether it acted."""
+"""Calls over HTTP, and the one reading of what a status or an error says about whether the other side acted."""
 
 import asyncio
 import contextlib
 import re
+from enum import Enum, auto
 from typing import Any
 
 import httpx
 
 from outbound.targets.interface import Doubtful, NotDone
 
+NEVER_SENT = (httpx.ConnectError, httpx.ConnectTimeout, httpx.PoolTimeout, httpx.ProxyError)
+"""Errors that come before the first byte of the request, so the other side surely did nothing."""
+UNANSWERED = (httpx.HTTPError, TimeoutError)
+"""After any other of these errors, the other side may have acted."""
+
 _LONGEST_CALL_SECONDS = 300
-_NEVER_SENT = (httpx.ConnectError, httpx.ConnectTimeout, httpx.PoolTimeout, httpx.ProxyError)
-_TRY_LATER = (401, 403, 408, 425, 429)  # The first two are about the credentials, which an operator can mend.
-_MAY_BE_UNDER_WAY = 409
+_LONGEST_RETRY_AFTER_SECONDS = 999_999
 
 
-async def call(
-    provider: str, client: httpx.AsyncClient, method: str, url: str, **content: Any
-) -> httpx.Response | NotDone | Doubtful:
-    """The response, if it is a 2xx."""
-    try:
-        async with asyncio.timeout(_LONGEST_CALL_SECONDS):
-            response = await client.request(method, url, **content)
-    except _NEVER_SENT as error:
-        return NotDone(f"{provider} could not be reached: {str(error) or type(error).__name__}", temporary=True)
-    except (httpx.HTTPError, TimeoutError) as error:
-        return Doubtful(f"{provider} did not answer: {type(error).__name__}")
-    if response.is_success:
-        return response
-    code = re.search(rb'"code"\s*:\s*"([\w.]{1,80})"', response.content)
-    cause = f"{provider} answered {response.status_code} {code[1].decode() if code else ''}".strip()
-    if response.status_code in _TRY_LATER:
-        return NotDone(cause, temporary=True, retry_after=retry_after(response))
-    if response.is_client_error and response.status_code != _MAY_BE_UNDER_WAY:
-        return NotDone(cause, temporary=False)
-    return Doubtful(cause)
+class Peer(Enum):
+    """Who answered."""
+
+    RECEIVER = auto()  # Of a webhook or a callback. It was written to the table in docs/actions.md.
+    PROVIDER = auto()  # A mail provider's API, which has rules of its own.
+
+
+class Meaning(Enum):
+    ACTED = auto()
+    TRY_LATER = auto()
+    REFUSED = auto()
+    MAY_HAVE_ACTED = auto()
+
+
+def meaning_of(status: int, peer: Peer) -> Meaning:
+    """What an HTTP status says about the request. Where nothing is known, the other side may have acted."""
+    match status, peer:
+        case (408 | 425 | 429, _):
+            return Meaning.TRY_LATER
+        case (401 | 403, Peer.PROVIDER):
+            # These are about the mailbox's credentials, which an operator can mend.
+            return Meaning.TRY_LATER
+        case (409, Peer.PROVIDER):
+            # The conflict may be with this very send, which is then under way. A receiver's 409 is a refusal like any
+            # other 4xx, such as "this order is already closed".
+            return Meaning.MAY_HAVE_ACTED
+        case (301 | 307 | 308, Peer.RECEIVER):
+            # Redirects are never followed. A 302 or 303 is not listed, as it may come after the action was done.
+            return Meaning.REFUSED
+    if httpx.codes.is_success(status):
+        return Meaning.ACTED
+    return Meaning.REFUSED if httpx.codes.is_client_error(status) else Meaning.MAY_HAVE_ACTED
+
+
+def failure_of(response: httpx.Response, peer: Peer, *, cause: str) -> NotDone | Doubtful | None:
+    """The result of a try that got this response, or None if the other side acted."""
+    match meaning_of(response.status_code, peer):
+        case Meaning.ACTED:
+            return None
+        case Meaning.TRY_LATER:
+            return NotDone(cause, temporary=True, retry_after=retry_after(response))
+        case Meaning.REFUSED:
+            return NotDone(cause, temporary=False)
+        case Meaning.MAY_HAVE_ACTED:
+            return Doubtful(cause)
 
 
 def retry_after(response: httpx.Response) -> float | None:
-    """Microsoft Graph gives fractions of a second too."""
-    seconds = re.fullmatch(r"[0-9]{1,6}(\.[0-9]+)?", response.headers.get("Retry-After", ""))
-    return float(seconds[0]) if seconds else None
+    """The seconds in the Retry-After header. Microsoft Graph also gives fractions of a second."""
+    seconds = re.fullmatch(r"[0-9]+(\.[0-9]+)?", response.headers.get("Retry-After", ""))
+    return min(float(seconds[0]), _LONGEST_RETRY_AFTER_SECONDS) if seconds else None
 
 
-def document(response: httpx.Response) -> dict[str, Any]:
+async def call(
+    provider: str, client: httpx.AsyncClient, method: str, url: str, **options: Any
+) -> httpx.Response | NotDone | Doubtful:
+    """Calls a mail provider once, and returns the response if it is a 2xx. `options` are those of httpx's `request`."""
+    try:
+        async with asyncio.timeout(_LONGEST_CALL_SECONDS):
+            response = await client.request(method, url, **options)
+    except NEVER_SENT as error:
+        return NotDone(f"{provider} could not be reached: {str(error) or type(error).__name__}", temporary=True)
+    except UNANSWERED as error:
+        return Doubtful(f"{provider} did not answer: {type(error).__name__}")
+    code = re.search(rb'"code"\s*:\s*"([\w.]{1,80})"', response.content)
+    cause = f"{provider} answered {response.status_code} {code[1].decode() if code else ''}".strip()
+    return failure_of(response, Peer.PROVIDER, cause=cause) or response
+
+
+def json_object(response: httpx.Response) -> dict[str, object]:
+    """The response's body, or an empty dict if the body is not a JSON object."""
     with contextlib.suppress(ValueError):
         if isinstance(found := response.json(), dict):
             return found

@@ -8,7 +8,7 @@ from urllib.parse import quote
 
 import httpx
 
-from outbound.targets.calling import call, document
+from outbound.targets.calling import call, json_object
 from outbound.targets.composing import compose, message_id
 from outbound.targets.interface import Done, Doubtful, NotDone, Order, Result, Target
 
@@ -93,7 +93,7 @@ class GraphMailbox:
         answer = await call(_GRAPH, self._client, "POST", path, headers=headers, **content)
         if not isinstance(answer, httpx.Response):
             raise _Stopped(answer)
-        if not isinstance(value := document(answer).get(wanted), str):
+        if not isinstance(value := json_object(answer).get(wanted), str):
             raise _Stopped(Doubtful(f"{_GRAPH} answered {answer.status_code} without {wanted}"))
         return value
 
@@ -103,7 +103,7 @@ class GraphMailbox:
     async def has_sent(self, order: Order) -> bool:
         query = quote(f"internetMessageId eq '{message_id(order)}'")
         answer = await call(_GRAPH, self._client, "GET", f"mailFolders/sentitems/messages?$select=id&$filter={query}")
-        return isinstance(answer, httpx.Response) and bool(document(answer).get("value"))
+        return isinstance(answer, httpx.Response) and bool(json_object(answer).get("value"))
 
 
 def _mime(order: Order, as_draft: bool) -> bytes:

@@ -1,12 +1,11 @@
 """Sends through Mailera's REST API. It takes fields, not a whole mail, and the config gives their names."""
 
 from collections.abc import Mapping
-from typing import Any
 from urllib.parse import quote
 
 import httpx
 
-from outbound.targets.calling import call, document
+from outbound.targets.calling import call, json_object
 from outbound.targets.interface import Done, Doubtful, NotDone, Order, Result, Target
 
 _TAKEN = ("accepted", "queued", "sent", "delivered", "succeeded")  # As much as an SMTP server's 250 says.
@@ -28,7 +27,7 @@ class MaileraTarget(Target):
         body = {self._names[part]: value for part, value in parts.items()}
         path, key = f"mailboxes/{quote(self._mailbox, safe='')}/send", {"Idempotency-Key": order.idempotency_key}
         answer = await call("Mailera", self._client, "POST", path, json=body, headers=key)
-        return _result(document(answer), None, "accepted") if isinstance(answer, httpx.Response) else answer
+        return _result(json_object(answer), None, "accepted") if isinstance(answer, httpx.Response) else answer
 
     async def look_up(self, order: Order, reference: str | None) -> Result | None:
         if reference is None:
@@ -36,11 +35,11 @@ class MaileraTarget(Target):
         answer = await call("Mailera", self._client, "GET", f"sends/{quote(reference, safe='')}")
         if not isinstance(answer, httpx.Response):
             return Doubtful(answer.cause, reference)
-        return _result(document(answer), reference, "unknown")
+        return _result(json_object(answer), reference, "unknown")
 
 
-def _result(answer: dict[str, Any], reference: str | None, unless_stated: str) -> Result:
-    send = answer["data"] if isinstance(answer.get("data"), dict) else answer
+def _result(answer: dict[str, object], reference: str | None, unless_stated: str) -> Result:
+    send = data if isinstance(data := answer.get("data"), dict) else answer
     if not send:
         return Doubtful("Mailera's answer is not a JSON object", reference)
     if (named := send.get("id") or send.get("send_id")) and str(named).isprintable():

@@ -8,11 +8,8 @@ import time
 
 import httpx
 
+from outbound.targets.calling import NEVER_SENT, UNANSWERED, Peer, failure_of
 from outbound.targets.interface import Done, Doubtful, NotDone, Order, Result, Target
-
-_NEVER_SENT = (httpx.ConnectError, httpx.ConnectTimeout, httpx.PoolTimeout, httpx.ProxyError)
-_TRY_LATER = (408, 425, 429)
-_NOT_ACTED_ON = (301, 307, 308)  # A 302 or 303 may follow an action that was done.
 
 
 def signed_headers(key: bytes, message_id: str, body: bytes, now: float) -> dict[str, str]:
@@ -32,22 +29,12 @@ async def post(
     try:
         # httpx's time-outs are for each step; the outer one stops a receiver that trickles.
         async with asyncio.timeout(2 * seconds + 1), call as response:
-            return _result(response.status_code, response.headers.get("Retry-After", ""))
-    except _NEVER_SENT as error:
+            failure = failure_of(response, Peer.RECEIVER, cause=f"the receiver answered {response.status_code}")
+            return failure or Done(result={"status": response.status_code})
+    except NEVER_SENT as error:
         return NotDone(f"the receiver could not be reached: {type(error).__name__}", temporary=True)
-    except (httpx.HTTPError, TimeoutError) as error:
+    except UNANSWERED as error:
         return Doubtful(f"the receiver did not answer: {type(error).__name__}")
-
-
-def _result(status: int, retry_after: str) -> Result:
-    cause = f"the receiver answered {status}"
-    if 200 <= status < 300:
-        return Done(result={"status": status})
-    if status in _TRY_LATER:
-        return NotDone(cause, True, int(retry_after[:6]) if retry_after.isascii() and retry_after.isdigit() else None)
-    if status in _NOT_ACTED_ON or 400 <= status < 500:
-        return NotDone(cause, temporary=False)
-    return Doubtful(cause)
 
 
 class WebhookTarget(Target):
