@@ -14,7 +14,7 @@ from datetime import UTC, datetime
 from email.charset import Charset
 from email.header import Header
 from email.headerregistry import BaseHeader
-from email.message import EmailMessage
+from email.message import EmailMessage, MIMEPart
 from email.policy import EmailPolicy
 from email.utils import encode_rfc2231, format_datetime, formataddr
 from typing import Any, Literal
@@ -90,7 +90,7 @@ def date(at: float) -> str:
     return format_datetime(datetime.fromtimestamp(at, UTC))
 
 
-def text_part(text: str, subtype: Literal["plain", "html"] = "plain") -> EmailMessage:
+def text_part(text: str, subtype: Literal["plain", "html"] = "plain") -> MIMEPart:
     """A part that decodes to exactly `text`, in the shorter of the two transfer encodings.
 
     `set_content` is not used, because it adds a line end to a text that has none: that is not the approved text.
@@ -101,20 +101,20 @@ def text_part(text: str, subtype: Literal["plain", "html"] = "plain") -> EmailMe
         encoding, encoded = "base64", base64.encodebytes(content)
     elif not encoded.endswith(b"\n"):
         encoded += b"=\r\n"  # SMTP needs a last line end, and a soft line break adds nothing to the text.
-    part = EmailMessage(_POLICY)
+    part = MIMEPart(_POLICY)
     part["Content-Type"] = f"text/{subtype}; charset=utf-8"
     part["Content-Transfer-Encoding"] = encoding
     part.set_payload(encoded.decode("ascii"))
     return part
 
 
-def file_part(content: bytes, *, content_type: str, filename: str) -> EmailMessage:
+def file_part(content: bytes, *, content_type: str, filename: str) -> MIMEPart:
     """An attachment that arrives byte for byte."""
     maintype, _, subtype = content_type.partition("/")
     if maintype in ("multipart", "message"):
         # These types may not be in base 64 (RFC 2045, section 6.4), and a reader would take them for parts of our mail.
         maintype, subtype = "application", "octet-stream"
-    part = EmailMessage(_POLICY)
+    part = MIMEPart(_POLICY)
     part.set_content(content, maintype, subtype)
     # A parsed header folds itself, and splits a long name into the numbered pieces of RFC 2231.
     disposition = f"attachment; filename*={encode_rfc2231(filename, 'utf-8')}"
@@ -122,15 +122,15 @@ def file_part(content: bytes, *, content_type: str, filename: str) -> EmailMessa
     return part
 
 
-def mail_part(raw: bytes, *, filename: str) -> EmailMessage:
+def mail_part(raw: bytes, *, filename: str) -> MIMEPart:
     """An attachment that a mail app opens as a mail. `raw` must have been written by this module."""
-    part = EmailMessage(_POLICY)
+    part = MIMEPart(_POLICY)
     part.set_content(raw, "message", "rfc822", cte="7bit", filename=filename, params={"name": filename})
     return part
 
 
-def multipart(subtype: Literal["alternative", "mixed"], parts: Iterable[EmailMessage]) -> EmailMessage:
-    whole = EmailMessage(_POLICY)
+def multipart(subtype: Literal["alternative", "mixed"], parts: Iterable[MIMEPart]) -> MIMEPart:
+    whole = MIMEPart(_POLICY)
     # Neither transfer encoding can produce "=_", so no text or file can hold this boundary.
     whole["Content-Type"] = f'multipart/{subtype}; boundary="=_{secrets.token_hex(12)}"'
     for part in parts:
@@ -138,7 +138,7 @@ def multipart(subtype: Literal["alternative", "mixed"], parts: Iterable[EmailMes
     return whole
 
 
-def write(headers: Mapping[str, str | None], body: EmailMessage) -> bytes:
+def write(headers: Mapping[str, str | None], body: MIMEPart) -> bytes:
     """The whole mail. A header whose value is empty or None is left out."""
     mail = EmailMessage(_POLICY)
     for name, value in [*headers.items(), ("MIME-Version", "1.0"), *body.items()]:

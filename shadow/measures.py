@@ -1,10 +1,10 @@
-"""The rollout measures, from counts by name."""
+"""Works out the rollout measures from a tally, which counts events by name. docs/measures.md defines each one."""
 
 import itertools
 import math
 from collections import Counter
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Self
 
 from shadow.bounds import upper95
 
@@ -22,6 +22,8 @@ _BUCKET = "decided_within:"
 
 @dataclass(frozen=True)
 class Measure:
+    """A share, such as 3 of 200."""
+
     count: int
     of: int
 
@@ -33,14 +35,16 @@ class Measure:
     def upper95(self) -> float | None:
         return upper95(self.count, self.of)
 
-    def as_json(self) -> dict[str, Any]:
+    def as_json(self) -> dict[str, object]:
         return {"count": self.count, "of": self.of, "rate": self.rate}
 
 
 @dataclass(frozen=True)
 class DecisionTime:
-    seconds: float  # Of all decisions together.
-    buckets: dict[float, int]  # How many took at most so many seconds, and longer than the bucket before.
+    """How long people took to decide, as a histogram."""
+
+    seconds: float  # The sum over all decisions.
+    buckets: dict[float, int]  # The number of decisions in each bucket, by its upper bound in seconds.
 
     @property
     def count(self) -> int:
@@ -51,16 +55,20 @@ class DecisionTime:
         return self.seconds / self.count if self.count else None
 
     def within(self, share: float) -> float | None:
-        """The first bucket's bound that this share of decisions met. None without data, or past the last bound."""
+        """The lowest bucket bound within which this share of the decisions was made, or None if there is none."""
         bounds = sorted(self.buckets)
         for bound, reached in zip(bounds, itertools.accumulate(self.buckets[each] for each in bounds), strict=True):
             if reached and reached >= share * self.count:
                 return bound if math.isfinite(bound) else None
         return None
 
-    def as_json(self) -> dict[str, Any]:
-        quantiles = {"median_within_seconds": self.within(0.5), "p90_within_seconds": self.within(0.9)}
-        return {"count": self.count, "mean_seconds": self.mean} | quantiles
+    def as_json(self) -> dict[str, object]:
+        return {
+            "count": self.count,
+            "mean_seconds": self.mean,
+            "median_within_seconds": self.within(0.5),
+            "p90_within_seconds": self.within(0.9),
+        }
 
 
 @dataclass(frozen=True)
@@ -74,12 +82,12 @@ class Measures:
     missing_field: Measure
     time_to_decision: DecisionTime
     complaints: int
-    reviews: Measure  # Answered, of those drawn.
+    reviews: Measure  # The share of drawn reviews that were answered.
 
     @classmethod
     def of(cls, tally: Counter[str]) -> Self:
         def share(count: int, of: int) -> Measure:
-            # A period can hold an event and not the one that it is a share of, such as yesterday's send.
+            # Today's review may be of yesterday's send. So within one period, a count can exceed its total.
             return Measure(count, max(count, of))
 
         buckets = {float(name.removeprefix(_BUCKET)): n for name, n in tally.items() if name.startswith(_BUCKET)}
@@ -91,7 +99,7 @@ class Measures:
             approval_rejection=share(tally["rejected"], tally["decided"]),
             policy_deny=share(tally["denied"], tally["proposed"]),
             missing_field=share(tally["missing"], tally["proposed"]),
-            time_to_decision=DecisionTime(tally["decided_milliseconds"] / 1000, buckets),
+            time_to_decision=DecisionTime(seconds=tally["decided_milliseconds"] / 1000, buckets=buckets),
             complaints=tally["complaint"],
             reviews=share(tally["reviewed"], tally["drawn"]),
         )
@@ -100,15 +108,19 @@ class Measures:
     def rates(self) -> dict[str, Measure]:
         return {name: getattr(self, name) for name in RATES}
 
-    def as_json(self) -> dict[str, Any]:
+    def as_json(self) -> dict[str, object]:
         found = {name: measure.as_json() for name, measure in self.rates.items()}
         found["false_action"]["upper95"] = self.false_action.upper95
-        found |= {"time_to_decision": self.time_to_decision.as_json(), "reviews_answered": self.reviews.as_json()}
-        return found | {"complaints": self.complaints}
+        return {
+            **found,
+            "time_to_decision": self.time_to_decision.as_json(),
+            "reviews_answered": self.reviews.as_json(),
+            "complaints": self.complaints,
+        }
 
 
 def percent(rate: float | None) -> str:
-    """No data is never 0%, and neither is a rate that is merely small."""
+    """A rate as people read it. Only a true zero is shown as 0.0%: a missing or a tiny rate is not."""
     if rate is None:
         return "no data"
     return "<0.1%" if 0 < rate < 0.001 else f"{rate:.1%}"

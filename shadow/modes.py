@@ -14,13 +14,18 @@ _RANK: dict[str, int] = {mode: rank for rank, mode in enumerate(Mode)}
 
 
 def rank(mode: str) -> int:
+    """A number that grows with the mode's autonomy."""
     return _RANK[mode]
 
 
 def lowest(*modes: str) -> Mode:
-    """What applies when several modes have a say, so that a promotion never releases a trial approval."""
+    """The mode with the least autonomy, which is the one that applies when several have a say.
+
+    For example, an approval that was given as a trial stays a trial after the action is promoted.
+    """
     return Mode(min(modes, key=rank))
 
 
 def reaches_world(mode: str) -> bool:
+    """Whether an approved request really runs in this mode."""
     return rank(mode) >= rank(Mode.APPROVAL_ONLY)

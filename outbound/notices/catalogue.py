@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
 from importlib.resources import files
-from typing import Any
 from zoneinfo import ZoneInfo
 
 LANGUAGES = ("en", "ja", "vi")
@@ -14,6 +13,8 @@ LANGUAGES = ("en", "ja", "vi")
 
 @dataclass(frozen=True)
 class Catalogue:
+    """The strings of one language. Call it with a key and the values for that string's placeholders."""
+
     language: str
     strings: dict[str, str]
 
@@ -26,7 +27,7 @@ class Catalogue:
     def time(self, at: float, zone: str) -> str:
         local = datetime.fromtimestamp(at, ZoneInfo(zone))
         offset = f"{local:%z}"
-        # Not the zone's abbreviation: many zones have none, and some share one.
+        # The zone is given as an offset, because many zones have no abbreviation and some share one.
         utc = "UTC" if offset == "+0000" else f"UTC{offset[0]}{int(offset[1:3])}:{offset[3:5]}".removesuffix(":00")
         return self(
             "time.format",
@@ -41,7 +42,7 @@ class Catalogue:
 
 @functools.cache
 def catalogue_of(language: str, *packages: str) -> Catalogue:
-    """The strings of notices, and those of other packages on top."""
+    """The strings of notices, together with those of `packages`. For a key in several, the last package wins."""
     every = [strings_in(package, language) for package in ("outbound.notices", *packages)]
     return Catalogue(language, {key: text for strings in every for key, text in strings.items()})
 
@@ -50,9 +51,10 @@ def strings_in(package: str, language: str) -> dict[str, str]:
     return dict(_flattened(tomllib.loads((files(package) / "languages" / f"{language}.toml").read_text("utf-8"))))
 
 
-def _flattened(table: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, str]]:
+def _flattened(table: dict[str, object], prefix: str = "") -> Iterator[tuple[str, str]]:
+    """Turns nested tables into dotted keys, such as `label.subject`."""
     for name, value in table.items():
         if isinstance(value, dict):
             yield from _flattened(value, f"{prefix}{name}.")
         else:
-            yield prefix + name, value
+            yield prefix + name, str(value)

@@ -1,8 +1,12 @@
-"""Foreign text (an agent's, a source mail's, a state URL's) in a form that hides nothing and cannot pass for ours."""
+"""Shows foreign text so that it hides nothing and cannot pass for the gateway's own.
+
+Foreign text is whatever someone else wrote: an agent, the sender of a source mail, or the server behind a state URL.
+"""
 
 import functools
 import re
 import unicodedata
+from typing import Literal
 
 from markupsafe import Markup, escape
 
@@ -18,7 +22,8 @@ _DRAWS_NOTHING = re.compile(
     "[\u034f\u115f\u1160\u17b4\u17b5\u180b-\u180f\u2800\u3164\ufe00-\ufe0f\uffa0\ufffc"
     "\U00016fe4\U0001d159\U000e0100-\U000e01ef]"
 )
-# Over the text's classes. A selector or joiner inside an emoji is seen as that emoji; four marks serve any letter.
+# This runs over the text with each character replaced by its class, and its groups capture what must be spelled out.
+# A selector or joiner inside an emoji is left alone. So are four combining marks, which is enough for any script.
 _TO_SPELL_OUT = re.compile(r"e(?:v?je)*v?|m{1,4}(m*)|([ujv]+)")
 _REPEATS = re.compile(r"(.)\1+")
 _BLANKS = re.compile(r"\s{5,}")
@@ -27,32 +32,36 @@ _MARKS = re.compile(r"\[(?:(?:U\+[0-9A-F]{4,6}|[↵␣])(?: ×[0-9]+)?|[-:：aAo
 
 
 def visible(text: str) -> str:
+    """The form in which foreign text is shown. It still has to be escaped and set off as a quote."""
     return defused(revealed(text))
 
 
 def visible_line(text: str, most: int | None = None) -> str:
-    """For a place that has room for one line, of at most about `most` characters."""
+    """Like `visible`, but on one line. The text is first cut to `most` characters."""
     shown = revealed(text[:most] + "…" if most is not None and len(text) > most else text)
     return defused(shown.replace("\n", "[↵]").replace("\t", " "))
 
 
 def revealed(text: str) -> str:
-    """Characters that draw nothing or turn the direction are spelled out, and floods are counted."""
+    """Spells out characters that draw nothing or turn the direction of writing, as in `[U+202E]`.
+
+    Long runs of blank lines or spaces are replaced by their count, as in `[↵ ×29]`.
+    """
     classes = {ord(character): _class_of(character) for character in set(text)}
     if not {"u", "j", "v", "m"}.isdisjoint(classes.values()):
         pieces, done = [], 0
         for found in _TO_SPELL_OUT.finditer(text.translate(classes)):
             if found.lastindex:
                 start, end = found.span(found.lastindex)
-                pieces += [text[done:start], _spelled(text[start:end])]
+                pieces += [text[done:start], _spelled_out(text[start:end])]
                 done = end
         text = "".join([*pieces, text[done:]])
-    return _BLANKS.sub(_counted, text)
+    return _BLANKS.sub(_counted_blanks, text)
 
 
 @functools.lru_cache(maxsize=8192)
-def _class_of(character: str) -> str:
-    """Emoji, joiner, variation selector, combining mark, unseen, or x for the rest."""
+def _class_of(character: str) -> Literal["e", "j", "v", "m", "u", "x"]:
+    """One of e (emoji), j (joiner), v (variation selector), m (combining mark), u (unseen) and x (any other)."""
     category = unicodedata.category(character)
     if character in "\u200d\ufe0f":
         return "j" if character == "\u200d" else "v"
@@ -63,12 +72,12 @@ def _class_of(character: str) -> str:
     return "m" if category in ("Mn", "Me") else "x"
 
 
-def _spelled(characters: str) -> str:
+def _spelled_out(characters: str) -> str:
     counted = _REPEATS.sub(lambda run: f"[U+{ord(run[1]):04X} ×{len(run[0])}]", characters)
     return counted.translate({ord(character): f"[U+{ord(character):04X}]" for character in set(characters)})
 
 
-def _counted(blanks: re.Match[str]) -> str:
+def _counted_blanks(blanks: re.Match[str]) -> str:
     run = blanks[0]
     if (lines := run.count("\n") - 1) > MOST_BLANK_LINES:
         run = f"\n[↵ ×{lines}]\n" + run.rpartition("\n")[2]
@@ -76,7 +85,7 @@ def _counted(blanks: re.Match[str]) -> str:
 
 
 def defused(text: str) -> str:
-    """One character of whatever looks like our code, link, check number or marker line is put in brackets."""
+    """Breaks up whatever looks like our code, link, check number or marker line: `SO-K7Q2` becomes `SO[-]K7Q2`."""
     folded = text.translate({ord(character): _folded(character) for character in set(text)})
     pieces, done = [], 0
     for at in sorted({found.start(found.lastindex or 0) for found in _look_alikes().finditer(folded)}):
@@ -87,7 +96,7 @@ def defused(text: str) -> str:
 
 @functools.lru_cache(maxsize=8192)
 def _folded(character: str) -> str:
-    """One character for one, so that places in the folded text hold in the real one."""
+    """The plain lower-case form. It is always one character, so that positions in the folded text fit the real one."""
     is_dash = unicodedata.category(character) == "Pd"
     return "-" if is_dash else unicodedata.normalize("NFKD", character)[0].casefold()[0]
 
@@ -98,7 +107,7 @@ def _look_alikes() -> re.Pattern[str]:
         phrases = (catalogue_of(language)(key).removeprefix("[Signoff]").split() for language in LANGUAGES)
         return "|".join(r"\s*".join(re.escape("".join(map(_folded, word))) for word in words) for words in phrases)
 
-    # Each takes one character and looks ahead for the rest, so that overlapping ones are all found.
+    # Each group is the character to put in brackets. The patterns look ahead, so that overlapping matches are found.
     return re.compile(
         r"s(?=o(-)[0-9a-z]{4}(?:-[0-9a-z]{4}){2})"
         r"|/(?=(a)/)"
@@ -109,5 +118,5 @@ def _look_alikes() -> re.Pattern[str]:
 
 
 def marked(shown: str) -> Markup:
-    """The result of `visible` as HTML, with what it put in highlighted."""
+    """Escapes the result of `visible` as HTML, and highlights the marks that `visible` put in."""
     return Markup(_MARKS.sub(r"<mark>\g<0></mark>", str(escape(shown))))

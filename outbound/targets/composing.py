@@ -3,7 +3,7 @@
 import time
 
 from outbound import mime
-from outbound.targets.interface import Order
+from outbound.targets.interface import Done, Order
 
 EXECUTION_HEADER = "X-Signoff-Execution"
 COPY_HEADER = "X-Signoff-Copy"
@@ -12,6 +12,11 @@ COPY_HEADER = "X-Signoff-Copy"
 def message_id(order: Order) -> str:
     """The Message-ID is the same in every try, so that a try in doubt can be looked up in the Sent folder."""
     return f"<{order.idempotency_key}@{order.destination.partition('@')[2]}>"
+
+
+def mail_sent(order: Order) -> Done:
+    """The result of a mail that has left, which names it by its Message-ID."""
+    return Done(reference=message_id(order), result={"message_id": message_id(order)})
 
 
 def recipients(order: Order) -> list[str]:
@@ -40,10 +45,10 @@ def _marks_of_sent_mail(order: Order) -> dict[str, str]:
 def _write(order: Order, marks: dict[str, str], *, with_bcc: bool, at: float) -> bytes:
     payload = order.payload
     headers = {
+        "Bcc": mime.address_list(payload.get("bcc", [])) if with_bcc else None,
         "From": mime.named_address(order.sender_name, order.destination),
         "To": mime.address_list(payload["to"]),
         "Cc": mime.address_list(payload.get("cc", [])),
-        "Bcc": mime.address_list(payload.get("bcc", [])) if with_bcc else None,
         "Subject": mime.subject(payload["subject"]),
         "Date": mime.date(at),
     }

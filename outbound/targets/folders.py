@@ -24,8 +24,11 @@ class MailFolder(Protocol):
 
 
 class MaildirFolder:
+    """A subfolder of a Maildir. It is made if it does not exist."""
+
     def __init__(self, inbox: Path, name: str, use: Use) -> None:
-        self._inbox, self._name, self._flags = inbox, name, "DS" if use == "Drafts" else "S"
+        self._inbox, self._name = inbox, name
+        self._flags = "DS" if use == "Drafts" else "S"  # D is for a draft, and S for a mail that has been seen.
 
     async def add(self, raw: bytes) -> Result:
         try:
@@ -40,12 +43,12 @@ class MaildirFolder:
         for path in (folder, folder / "tmp", folder / "new", folder / "cur"):
             with contextlib.suppress(FileExistsError):
                 path.mkdir()
-                _like(inbox, path, 0o2777)
+                _copy_permissions(inbox, path, mask=0o2777)
         name = f"{int(time.time())}.R{secrets.token_hex(12)}.signoff"
         unfinished = folder / "tmp" / name
         try:
             with unfinished.open("xb") as file:
-                _like(inbox, unfinished, 0o666)
+                _copy_permissions(inbox, unfinished, mask=0o666)
                 file.write(raw.replace(b"\r\n", b"\n"))
                 file.flush()
                 os.fsync(file.fileno())
@@ -55,30 +58,32 @@ class MaildirFolder:
             raise
 
 
-def _like(inbox: os.stat_result, path: Path, bits: int) -> None:
-    """Whoever can read the inbox can read this, and nobody else: the mail server may run as another user."""
-    path.chmod(inbox.st_mode & bits)
+def _copy_permissions(inbox: os.stat_result, path: Path, *, mask: int) -> None:
+    """Gives `path` the inbox's mode and owner, because the mail server may run as another user and must read it."""
+    path.chmod(inbox.st_mode & mask)
     with contextlib.suppress(PermissionError):
         os.chown(path, inbox.st_uid if os.geteuid() == 0 else -1, inbox.st_gid)
 
 
-class Session(Protocol):
+class ImapSession(Protocol):
     async def run(self, work: Callable[[IMAPClient], T]) -> T:
-        """Off the event loop, logged in. Every fault is a ConnectionError."""
+        """Runs `work` in a thread, with a client that is logged in. Every fault is raised as a ConnectionError."""
 
 
 class ImapFolder:
-    def __init__(self, session: Session, name: str | None, use: Use) -> None:
+    """A folder on an IMAP server. Without a name, it is the one that the server marks for this use."""
+
+    def __init__(self, session: ImapSession, name: str | None, use: Use) -> None:
         self._session, self._name, self._use = session, name, use
         self._flags = [rb"\Draft", rb"\Seen"] if use == "Drafts" else [rb"\Seen"]
 
     async def add(self, raw: bytes) -> Result:
-        has_begun = False
+        append_has_begun = False
 
         def add(client: IMAPClient) -> Result:
-            nonlocal has_begun
-            name = self._found_or_made(client)
-            has_begun = True
+            nonlocal append_has_begun
+            name = self._find_or_create(client)
+            append_has_begun = True
             try:
                 client.append(name, raw, self._flags)
             except IMAPClientAbortError:
@@ -90,13 +95,13 @@ class ImapFolder:
         try:
             return await self._session.run(add)
         except ConnectionError as error:
-            return Doubtful(str(error)) if has_begun else NotDone(str(error), temporary=True)
+            return Doubtful(str(error)) if append_has_begun else NotDone(str(error), temporary=True)
 
     async def holds(self, order: Order) -> bool:
-        """False also when the server cannot be asked just now."""
+        """Whether the folder has this order's mail. It is False also when the server cannot be asked just now."""
 
         def holds(client: IMAPClient) -> bool:
-            client.select_folder(self._found_or_made(client), readonly=True)
+            client.select_folder(self._find_or_create(client), readonly=True)
             by_id, by_mark = ["Message-ID", message_id(order)], [EXECUTION_HEADER, order.request_id]
             return bool(client.search(["OR", "HEADER", *by_id, "HEADER", *by_mark]))
 
@@ -104,11 +109,11 @@ class ImapFolder:
             return await self._session.run(holds)
         return False
 
-    def _found_or_made(self, client: IMAPClient) -> str:
+    def _find_or_create(self, client: IMAPClient) -> str:
         if not self._name and (found := client.find_special_folder(rf"\{self._use}".encode())):
             return str(found)
-        spaces = client.namespace().personal if client.has_capability("NAMESPACE") else None
-        name = self._name or (spaces[0][0] if spaces else "") + self._use
+        namespaces = client.namespace().personal if client.has_capability("NAMESPACE") else None
+        name = self._name or (namespaces[0][0] if namespaces else "") + self._use
         if not client.folder_exists(name):
             client.create_folder(name)
             client.subscribe_folder(name)
@@ -116,6 +121,8 @@ class ImapFolder:
 
 
 class DraftTarget(Target):
+    """Saves an approved mail as a draft, for a person to send."""
+
     def __init__(self, drafts: MailFolder) -> None:
         self._drafts = drafts
 

@@ -6,7 +6,7 @@ from typing import Any
 
 @dataclass(frozen=True)
 class Order:
-    """An approved version, ready to run."""
+    """An approved version of a request, with all that a target needs to run it."""
 
     request_id: str
     action: str
@@ -14,8 +14,8 @@ class Order:
     idempotency_key: str
     destination: str  # The sending address, or the URL.
     payload: dict[str, Any]
-    created_at: float  # Of the version; the same in every try.
-    files: dict[str, bytes] = field(default_factory=dict)  # Attachments, by hash.
+    created_at: float  # When the version was made, so it is the same in every try.
+    files: dict[str, bytes] = field(default_factory=dict)  # The content of each attachment, by its SHA-256.
     sender_name: str | None = None
     in_reply_to: str | None = None
     references: list[str] = field(default_factory=list)
@@ -23,23 +23,25 @@ class Order:
 
 @dataclass(frozen=True)
 class Done:
+    """The target acted."""
+
     reference: str | None = None  # The other side's name for it, such as a Message-ID.
-    result: dict[str, Any] = field(default_factory=dict)  # For the requester.
-    caveat: str | None = None  # What part of it did not happen.
+    result: dict[str, object] = field(default_factory=dict)  # JSON that the requester is shown.
+    caveat: str | None = None  # The part that did not happen, such as a refused recipient.
 
 
 @dataclass(frozen=True)
 class NotDone:
-    """It surely did nothing."""
+    """The target surely did nothing, so another try cannot act twice."""
 
     cause: str
-    temporary: bool
-    retry_after: float | None = None
+    temporary: bool  # Whether a later try may succeed.
+    retry_after: float | None = None  # The seconds that the other side asked us to wait.
 
 
 @dataclass(frozen=True)
 class Doubtful:
-    """It may have acted."""
+    """The target may have acted, so it is tried again only if it recognises a repeat."""
 
     cause: str
     reference: str | None = None
@@ -49,13 +51,18 @@ Result = Done | NotDone | Doubtful
 
 
 class Target:
+    """A place where approved actions run: a mailbox that sends, a Drafts folder or a webhook."""
+
     deduplicates_for: float = 0
     """For how many seconds a repeat with the same idempotency key does nothing more."""
 
     async def run(self, order: Order) -> Result:
-        """An exception is taken as Doubtful."""
+        """Makes one try. The caller takes any exception for a Doubtful result."""
         raise NotImplementedError
 
     async def look_up(self, order: Order, reference: str | None) -> Result | None:
-        """What became of a doubtful try: Doubtful if that may be known later, None if this target cannot tell."""
+        """Asks the other side what became of a doubtful try.
+
+        The result is Doubtful if the other side may know more later, and None if this target has no way to ask.
+        """
         return None

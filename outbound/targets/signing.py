@@ -10,9 +10,9 @@ from cryptography.hazmat.primitives.asymmetric import ed25519, padding, rsa
 
 Key = rsa.RSAPrivateKey | ed25519.Ed25519PrivateKey
 
-# Each is named once more than it occurs, so that nobody can add one.
-_SEALED = b"from to cc reply-to subject date message-id in-reply-to references content-type".split()
-_SIGNED_IF_THERE = (b"mime-version", b"content-transfer-encoding", b"auto-submitted", b"x-signoff-")
+# The signature lists each of these headers once more than it occurs. Adding another then breaks the signature.
+_OVERSIGNED = b"from to cc reply-to subject date message-id in-reply-to references content-type".split()
+_SIGNED_IF_PRESENT = (b"mime-version", b"content-transfer-encoding", b"auto-submitted", b"x-signoff-")
 
 
 def key_record(key: Key) -> str:
@@ -24,12 +24,17 @@ def key_record(key: Key) -> str:
 
 
 def signed(key: Key, domain: str, selector: str, raw: bytes) -> bytes:
-    """`raw` has CRLF line ends."""
+    """The mail with a DKIM-Signature on top. Its lines must end in CRLF.
+
+    dkimpy can sign too, but its RSA is pure Python: it is not blinded, and about ten times slower than `cryptography`.
+    """
     header, _, body = raw.partition(b"\r\n\r\n")
-    # Of fields with one name, a verifier takes the lowest first.
+    # The order is reversed because a verifier reads headers of the same name from the bottom up.
     fields = [_relaxed(field) for field in re.split(rb"\r\n(?![ \t])", header)][::-1]
-    covered = [field for field in fields if field.partition(b":")[0] in _SEALED or field.startswith(_SIGNED_IF_THERE)]
-    names = [field.partition(b":")[0] for field in covered] + _SEALED
+    covered = [
+        field for field in fields if field.partition(b":")[0] in _OVERSIGNED or field.startswith(_SIGNED_IF_PRESENT)
+    ]
+    names = [field.partition(b":")[0] for field in covered] + _OVERSIGNED
     body = re.sub(rb"[ \t]{2,}|\t", b" ", body).replace(b" \r\n", b"\r\n").removesuffix(b" ").rstrip(b"\r\n")
     body_hash = base64.b64encode(hashlib.sha256(body and body + b"\r\n").digest())
     algorithm = "rsa" if isinstance(key, rsa.RSAPrivateKey) else "ed25519"
@@ -45,5 +50,6 @@ def signed(key: Key, domain: str, selector: str, raw: bytes) -> bytes:
 
 
 def _relaxed(field: bytes) -> bytes:
+    """A header in the "relaxed" canonical form of RFC 6376, section 3.4.2."""
     name, _, value = field.partition(b":")
     return name.strip().lower() + b":" + re.sub(rb"[ \t]+", b" ", value.replace(b"\r\n", b"")).strip(b" ")

@@ -1,4 +1,4 @@
-"""A POST signed per Standard Webhooks."""
+"""Webhooks and callbacks: a POST that is signed as the Standard Webhooks specification says."""
 
 import asyncio
 import base64
@@ -21,13 +21,13 @@ def signed_headers(key: bytes, message_id: str, body: bytes, now: float) -> dict
 async def post(
     client: httpx.AsyncClient, url: str, key: bytes, message_id: str, body: object, seconds: float
 ) -> Result:
-    """Redirects are not followed, and the answer's body is not read."""
+    """Posts `body` as JSON, once. Redirects are not followed, and the response's body is not read."""
     content = json.dumps(body, separators=(",", ":")).encode()
     headers = {"Content-Type": "application/json", "Idempotency-Key": message_id}
     headers |= signed_headers(key, message_id, content, time.time())
     call = client.stream("POST", url, content=content, headers=headers, timeout=seconds, follow_redirects=False)
     try:
-        # httpx's time-outs are for each step; the outer one stops a receiver that trickles.
+        # httpx times each read apart. The outer limit stops a receiver that answers one byte at a time.
         async with asyncio.timeout(2 * seconds + 1), call as response:
             failure = failure_of(response, Peer.RECEIVER, cause=f"the receiver answered {response.status_code}")
             return failure or Done(result={"status": response.status_code})
@@ -44,4 +44,11 @@ class WebhookTarget(Target):
 
     async def run(self, order: Order) -> Result:
         body = {"id": order.request_id, "action": order.action, "version": order.version, "payload": order.payload}
-        return await post(self._client, order.destination, self._key, order.idempotency_key, body, self._timeout)
+        return await post(
+            self._client,
+            url=order.destination,
+            key=self._key,
+            message_id=order.idempotency_key,
+            body=body,
+            seconds=self._timeout,
+        )
