@@ -43,7 +43,7 @@ def demotion(lots: random.Random, rate: float) -> int | None:
     seen = list(judgements(lots, GOOD_RATE, GOOD_REVIEWS))
     for reviews, is_wrong in enumerate(judgements(lots, rate, DECISIONS), 1):
         seen.append(is_wrong)
-        if gate.gone_bad(seen, THRESHOLD):
+        if gate.breached_window(seen, THRESHOLD):
             return reviews
     return None
 

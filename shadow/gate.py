@@ -7,6 +7,7 @@ first, with True for a wrong one. `threshold` is the highest share of wrong requ
 import bisect
 from collections.abc import Sequence
 from itertools import repeat
+from typing import NamedTuple
 
 from shadow.bounds import shown_above, shown_below
 
@@ -19,18 +20,23 @@ REVIEWS_WATCHED = 20
 _MOST_NEEDED = 10**9
 
 
-def gone_bad(latest: Sequence[bool], threshold: float) -> tuple[int, int] | None:
-    """If a window proves the rate to be over the threshold, returns its number of wrong judgements and its size."""
+class Window(NamedTuple):
+    wrong: int
+    judged: int
+
+
+def breached_window(latest: Sequence[bool], threshold: float) -> Window | None:
+    """The first window that proves the rate to be over the threshold, if there is one."""
     for size in WINDOWS:
         window = latest[-size:]
         if shown_above(wrong := sum(window), len(window), threshold):
-            return wrong, len(window)
+            return Window(wrong=wrong, judged=len(window))
     return None
 
 
 def earns_autonomy(wrong: int, judged: int, latest: Sequence[bool], threshold: float) -> bool:
     """Whether all judgements together prove the rate to be under the threshold, and no window proves otherwise."""
-    return shown_below(wrong, judged, threshold) and not gone_bad(latest, threshold)
+    return shown_below(wrong, judged, threshold) and not breached_window(latest, threshold)
 
 
 def clean_needed(wrong: int, judged: int, latest: Sequence[bool], threshold: float) -> int | None:
@@ -38,12 +44,12 @@ def clean_needed(wrong: int, judged: int, latest: Sequence[bool], threshold: flo
     more = bisect.bisect_left(range(_MOST_NEEDED), True, key=lambda n: shown_below(wrong, judged + n, threshold))
     if more == _MOST_NEEDED:
         return None
-    while more < max(WINDOWS) and gone_bad([*latest, *repeat(False, more)], threshold):
+    while more < max(WINDOWS) and breached_window([*latest, *repeat(False, more)], threshold):
         more += 1
     return more
 
 
-def unwatched(due: Sequence[tuple[float, bool]], last_answer: float | None) -> bool:
+def reviews_are_neglected(due: Sequence[tuple[float, bool]], last_answer: float | None) -> bool:
     """Whether reviewers have stopped answering, so that too little is known of what runs unasked.
 
     `due` holds the latest reviews whose time is up: when each was drawn, and whether it was answered.

@@ -10,15 +10,15 @@ class Mode(StrEnum):
     AUTO = "auto-within-limits"
 
 
-_RANK: dict[str, int] = {mode: rank for rank, mode in enumerate(Mode)}
+_RANK: dict[Mode, int] = {mode: rank for rank, mode in enumerate(Mode)}
 
 
-def rank(mode: str) -> int:
+def rank(mode: Mode) -> int:
     """A number that grows with the mode's autonomy."""
     return _RANK[mode]
 
 
-def lowest(*modes: str) -> Mode:
+def lowest(*modes: Mode) -> Mode:
     """The mode with the least autonomy, which is the one that applies when several have a say.
 
     For example, an approval that was given as a trial stays a trial after the action is promoted.
@@ -26,6 +26,6 @@ def lowest(*modes: str) -> Mode:
     return Mode(min(modes, key=rank))
 
 
-def reaches_world(mode: str) -> bool:
+def reaches_world(mode: Mode) -> bool:
     """Whether an approved request really runs in this mode."""
     return rank(mode) >= rank(Mode.APPROVAL_ONLY)

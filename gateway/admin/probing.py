@@ -20,7 +20,7 @@ from gateway.providers.tokens import Tokens
 from inbound.auth.dkim import TemporaryFailure
 from inbound.sources.interface import Folder, MailboxUnavailable, Reader
 from inbound.sources.mailera import MaileraReader
-from outbound.targets.smtp import said
+from outbound.targets.smtp import describe_reply
 
 PROBE_SECONDS = 20
 
@@ -79,7 +79,7 @@ async def _finding(key: str, mailbox: str | None, table: Connection, attempt: Aw
     try:
         return Finding(key, True, await asyncio.wait_for(attempt, PROBE_SECONDS))
     except _FAULTS as error:
-        cause = f"no answer in {PROBE_SECONDS} seconds" if type(error) is TimeoutError else said(error)
+        cause = f"no answer in {PROBE_SECONDS} seconds" if type(error) is TimeoutError else describe_reply(error)
     lacks_token = table.oauth and table.oauth.refresh_token and f"the secret {table.oauth.refresh_token} " in cause
     mend = next(text for sign, text in _MENDS.items() if re.search(sign, "invalid_grant" if lacks_token else cause))
     return Finding(key, False, cause, mend.format(key=key, name=mailbox or "approvals"))

@@ -21,8 +21,8 @@ from gateway.store.records import Grant, Notice
 from gateway.store.transaction import Transaction
 from gateway.store.vocabulary import NoticeKind, NoticeState
 from gateway.store.workers import Worker, keeping_lease
+from outbound.notices.notice import OutgoingNotice
 from outbound.notices.rendering import render
-from outbound.notices.summary import Letter
 from outbound.targets import webhook
 from outbound.targets.interface import Done, NotDone, Result
 
@@ -82,7 +82,9 @@ class Courier:
             key = webhook_key(callback.secret)
         except ConfigError as error:
             return NotDone(str(error), temporary=True)
-        return await webhook.post(self._gateway.http, callback.url, key, notice.id, body, WEBHOOK_SECONDS)
+        return await webhook.post(
+            self._gateway.http, url=callback.url, key=key, message_id=notice.id, body=body, seconds=WEBHOOK_SECONDS
+        )
 
     async def _deliver(
         self, notice: Notice, send: Callable[[], Awaitable[Result]], fingerprint: bytes | None = None
@@ -93,14 +95,14 @@ class Courier:
             await self._store.write(_settle, notice.id, result)
 
 
-def _written(letter: Letter, keyring: Keyring) -> _Mail | NotDone:
+def _written(notice: OutgoingNotice, keyring: Keyring) -> _Mail | NotDone:
     try:
-        sent = render(letter)
+        sent = render(notice)
     except Exception:
-        log.exception("a notice could not be written", extra={"notice": letter.id})
+        log.exception("a notice could not be written", extra={"notice": notice.id})
         return NotDone("the mail could not be written", temporary=False)
     text = f"{sent.plain}\0{sent.html}\0{sent.subject}".encode()  # A notice shows a NUL as text, so it holds none.
-    return _Mail(letter.reader.address, sent.raw, keyring.seal(zlib.compress(text, 1)) if letter.offer else None)
+    return _Mail(notice.reader.address, sent.raw, keyring.seal(zlib.compress(text, 1)) if notice.offer else None)
 
 
 def _drop(tx: Transaction, notice_id: str) -> None:

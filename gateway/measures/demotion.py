@@ -28,11 +28,11 @@ def cause(tx: Transaction, name: str) -> str | None:
     promotion, action = tx.row(tables.modes, action=name), tx.config.actions.get(name)
     if promotion is None or action is None or promotion.mode != Mode.AUTO:
         return None
-    if bad := gate.gone_bad(samples.latest(tx, name, promotion.changed_at), action.threshold):
+    if bad := gate.breached_window(samples.latest(tx, name, promotion.changed_at), action.threshold):
         return f"{bad[0]} of the last {bad[1]} judged were wrong; the threshold is {percent(action.threshold)}"
     period = {"since": promotion.changed_at, "until": tx.now - action.review_within}
     due = [(drawn_at, answered) for drawn_at, answered in tx.execute(_DUE, action=name, **period)]
-    if gate.unwatched(due, tx.execute(_LAST_ANSWER, action=name).scalar()):
+    if gate.reviews_are_neglected(due, tx.execute(_LAST_ANSWER, action=name).scalar()):
         return f"{sum(not answered for _, answered in due)} of the last {len(due)} reviews went unanswered for too long"
     return None
 

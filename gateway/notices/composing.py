@@ -1,20 +1,21 @@
 """Gathers all that a queued notice will say, as things stand when it is sent. Its code and link are derived here."""
 
+from typing import cast
+
 from gateway.authority import decisions, eligibility, lifecycle
 from gateway.notices import summaries
 from gateway.providers import orders
-from gateway.store import tables
 from gateway.store.records import Grant, Notice, Request, Version
 from gateway.store.transaction import Transaction
 from gateway.store.vocabulary import NoticeKind, NoticeState, Topic
-from outbound.notices.summary import Letter
+from outbound.notices.notice import KindName, OutgoingNotice, TopicFacts, TopicName
 from outbound.targets.composing import compose
 
 _INVITATIONS = (NoticeKind.ASK, NoticeKind.REMINDER, NoticeKind.REVIEW)
 
 
-def notice_of(tx: Transaction, notice: Notice) -> Letter | None:
-    """None if there is no longer anyone to tell, or anything to ask."""
+def notice_of(tx: Transaction, notice: Notice) -> OutgoingNotice | None:
+    """For any notice but a callback. Returns None if there is no longer anyone to tell, or anything to ask."""
     grant = tx.find(Grant, id=notice.grant_id) if notice.grant_id else None
     request = tx.find(Request, id=notice.request_id) if notice.request_id else None
     person = tx.config.people.get(notice.recipient)
@@ -30,16 +31,16 @@ def notice_of(tx: Transaction, notice: Notice) -> Letter | None:
     if request and notice.topic == Topic.DRAFT:
         if (order := orders.with_attachments(tx, request, lifecycle.current(tx, request))) is None:
             return None
-        draft = compose(order, True)
-    return Letter(
+        draft = compose(order, as_draft=True)
+    return OutgoingNotice(
         id=notice.id,
-        kind=notice.kind,
-        topic=notice.topic,
+        kind=cast(KindName, notice.kind),
+        topic=cast(TopicName, notice.topic),
         sender_name=tx.config.approvals.name,
         sender_address=tx.config.approvals.address,
         reader=summaries.reader_of(tx, notice.recipient),
         at=tx.now,
-        facts=dict(notice.facts),
+        facts=TopicFacts.of(notice.facts),
         summary=summaries.summary_of(tx, request, notice.version or request.version, grant) if request else None,
         offer=offer,
         can_answer=can_answer,
@@ -59,8 +60,8 @@ def _is_open(tx: Transaction, grant: Grant, request: Request | None) -> bool:
 
 
 def _thread(tx: Transaction, notice: Notice) -> str | None:
-    """The first mail that asked this person about the request."""
-    theirs = tx.rows(tables.notices, request_id=notice.request_id, recipient=notice.recipient)
-    asked = [row for row in theirs if row.kind in _INVITATIONS and row.state != NoticeState.DROPPED]
-    first = min(asked, key=lambda row: (row.created_at, row.id), default=None)
+    """The id of the first mail that asked this person about the request, so that later ones thread under it."""
+    theirs = tx.all(Notice, request_id=notice.request_id, recipient=notice.recipient)
+    asked = [each for each in theirs if each.kind in _INVITATIONS and each.state != NoticeState.DROPPED]
+    first = min(asked, key=lambda each: (each.created_at, each.id), default=None)
     return first.id if first and first.id != notice.id else None

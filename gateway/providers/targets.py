@@ -14,7 +14,7 @@ from gateway.providers.dkim_keys import Signer
 from gateway.providers.filing import Filing
 from gateway.providers.logins import ImapLogin, SmtpLogin
 from gateway.store.store import Store
-from outbound.targets.folders import DraftTarget, ImapFolder, MaildirFolder, Use
+from outbound.targets.folders import DraftTarget, FolderUse, ImapFolder, MaildirFolder
 from outbound.targets.graph import GraphDraftTarget, GraphMailbox, GraphTarget
 from outbound.targets.interface import NotDone, Result, Target
 from outbound.targets.mailera import MaileraTarget
@@ -80,7 +80,7 @@ class _Outlet:
         self.closing.callback(transport.close)
         return transport
 
-    def _folder(self, use: Use) -> MaildirFolder | ImapFolder | None:
+    def _folder(self, use: FolderUse) -> MaildirFolder | ImapFolder | None:
         if self._read is None:
             return None
         read = self._read.table

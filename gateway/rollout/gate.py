@@ -75,7 +75,7 @@ def standing(tx: Transaction, name: str) -> Standing:
 def _shortfall(counted: Measure, latest: list[bool], threshold: float, needed: int | None) -> str:
     if not counted.of:
         found = "no request that would run unasked has been judged"
-    elif (counted.upper95 or 0) < threshold and (bad := gate.gone_bad(latest, threshold)):
+    elif (counted.upper95 or 0) < threshold and (bad := gate.breached_window(latest, threshold)):
         found = f"{bad[0]} of the last {bad[1]} judged were wrong"
     else:
         found = f"{counted.count} of {counted.of} judged were wrong, so it may be as high as {counted.upper95:.2%}"

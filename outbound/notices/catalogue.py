@@ -6,16 +6,18 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
 from importlib.resources import files
+from typing import Literal, get_args
 from zoneinfo import ZoneInfo
 
-LANGUAGES = ("en", "ja", "vi")
+Language = Literal["en", "ja", "vi"]
+LANGUAGES: tuple[Language, ...] = get_args(Language)
 
 
 @dataclass(frozen=True)
 class Catalogue:
     """The strings of one language. Call it with a key and the values for that string's placeholders."""
 
-    language: str
+    language: Language
     strings: dict[str, str]
 
     def __call__(self, key: str, /, **values: object) -> str:
@@ -41,13 +43,13 @@ class Catalogue:
 
 
 @functools.cache
-def catalogue_of(language: str, *packages: str) -> Catalogue:
+def catalogue_of(language: Language, *packages: str) -> Catalogue:
     """The strings of notices, together with those of `packages`. For a key in several, the last package wins."""
     every = [strings_in(package, language) for package in ("outbound.notices", *packages)]
     return Catalogue(language, {key: text for strings in every for key, text in strings.items()})
 
 
-def strings_in(package: str, language: str) -> dict[str, str]:
+def strings_in(package: str, language: Language) -> dict[str, str]:
     return dict(_flattened(tomllib.loads((files(package) / "languages" / f"{language}.toml").read_text("utf-8"))))
 
 

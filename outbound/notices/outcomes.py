@@ -1,79 +1,91 @@
-"""What became of an answer or a request, and what happens next."""
+"""The sentences that say what became of an answer or a request, and what happens next."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
 
-from outbound.notices.catalogue import Catalogue, catalogue_of
-from outbound.notices.presentation import names
+from outbound.notices.catalogue import Catalogue
+from outbound.notices.notice import OutgoingNotice, TopicName
+from outbound.notices.presentation import list_of_names
 from outbound.notices.proposal import Tone
-from outbound.notices.summary import Reader, Summary
-from outbound.notices.visible import visible
+from outbound.notices.summary import Summary
+from outbound.notices.visible import shortened, visible
 
 _LONGEST_DETAIL = 600
-_GOOD = {"approved", "counted", "edited", "reviewed", "draft", "enrolled", "passkey-added"}
-_PLAIN = {"rejected", "spent", "ended", "withdrawn", "overruled", "stopped", "reopened"}
-_DANGER = {"too-late", "started", "failed", "unknown", "not-run", "partly-sent", "unverified", "fail-open"}
-# These say themselves what became of the request, and the request's detail says why.
-_OWN_STATUS = {"lapsed", "withdrawn", "overruled", "not-run", "failed", "unknown", "partly-sent", "manual", "delayed"}
-_OWN_STATUS |= {"on-hold", "held-back", "stopped"}
-_NO_STATUS = {*_OWN_STATUS, "rejected", "reviewed", "draft", "fail-open", "demoted"}
+_TOPICS_BY_TONE: dict[Tone, set[TopicName]] = {  # Every other topic has the tone "warn".
+    "good": {"approved", "counted", "edited", "reviewed", "draft", "enrolled", "passkey-added"},
+    "plain": {"rejected", "spent", "ended", "withdrawn", "overruled", "stopped", "reopened"},
+    "danger": {"too-late", "started", "failed", "unknown", "not-run", "partly-sent", "unverified", "fail-open"},
+}
+# The text of these topics already says what became of the request. The request's detail is added to say why.
+_TELLS_THE_STATE: set[TopicName] = {
+    "lapsed", "withdrawn", "overruled", "not-run", "failed", "unknown", "partly-sent", "manual", "delayed", "on-hold",
+    "held-back", "stopped",
+}  # fmt: skip
+_NEEDS_NO_STATUS: set[TopicName] = {*_TELLS_THE_STATE, "rejected", "reviewed", "draft", "fail-open", "demoted"}
 
 
-@dataclass(frozen=True)
-class Told:
+@dataclass(frozen=True, kw_only=True)
+class News:
     title: str
     sentences: list[str]
     tone: Tone
-    detail: str | None  # Foreign: a server's answer, or a person's own words.
+    detail: str | None  # Foreign text, such as a server's error or a person's own words.
 
 
-def told(
-    topic: str, summary: Summary | None, reader: Reader, facts: Mapping[str, Any] | None = None, kind: str = "receipt"
-) -> Told:
-    words, facts, key = catalogue_of(reader.language), facts or {}, f"{kind}.{topic}"
-    action = facts.get("action_name") or (summary.content["action"] if summary else "")
-    values = {"action": action, "count": facts.get("count")}
-    cause = facts.get("cause")
-    has_own_words = words.has(f"{key}.cause.{cause}")
-    sentences = [words(f"{key}.cause.{cause}" if has_own_words else f"{key}.text", **values)]
-    detail = facts.get("detail") or (None if has_own_words else cause)
-    if summary and topic in _OWN_STATUS:
+def news_of(notice: OutgoingNotice, words: Catalogue) -> News:
+    summary, facts = notice.summary, notice.facts
+    if words.has(f"{notice.kind}.{notice.topic}.cause.{facts.cause}"):
+        text, detail = _topic_string(notice, f"cause.{facts.cause}", words), facts.detail
+    else:
+        text, detail = _topic_string(notice, "text", words), facts.detail or facts.cause
+    if summary and notice.topic in _TELLS_THE_STATE:
         detail = detail or summary.detail
-    goes_without_saying = kind == "clarify" and summary and summary.state == "pending" and summary.is_current
-    if summary and topic not in _NO_STATUS and not goes_without_saying:
+    sentences = [text] if text else []
+    if summary and _needs_status(notice, summary):
         sentences.append(status(summary, words))
-    tone: Tone = "good" if topic in _GOOD else "plain" if topic in _PLAIN else "danger" if topic in _DANGER else "warn"
-    return Told(words(f"{key}.title", **values), list(filter(None, sentences)), tone, _brief(detail))
+    return News(
+        title=title_of(notice, words),
+        sentences=sentences,
+        tone=next((tone for tone, topics in _TOPICS_BY_TONE.items() if notice.topic in topics), "warn"),
+        detail=visible(shortened((detail or "").strip(), _LONGEST_DETAIL)) or None,
+    )
+
+
+def title_of(notice: OutgoingNotice, words: Catalogue) -> str:
+    return _topic_string(notice, "title", words)
+
+
+def _topic_string(notice: OutgoingNotice, name: str, words: Catalogue) -> str:
+    action = notice.facts.action_name or (notice.summary.content.action if notice.summary else "")
+    return words(f"{notice.kind}.{notice.topic}.{name}", action=action, count=notice.facts.count)
+
+
+def _needs_status(notice: OutgoingNotice, summary: Summary) -> bool:
+    # A clarify asks for another answer, so it goes without saying that the request still waits for one.
+    is_obvious = notice.kind == "clarify" and summary.state == "pending" and summary.is_current
+    return notice.topic not in _NEEDS_NO_STATUS and not is_obvious
 
 
 def status(summary: Summary, words: Catalogue) -> str:
-    """Where the request stands now."""
-    target, state = summary.content["target"], summary.state
+    """Says where the request stands now."""
+    state = summary.state
     sentences = [] if summary.is_current else [words("status.newer", version=summary.latest_version)]
     if state == "pending" and summary.is_current and summary.approved_by and summary.quorum > 1:
-        count = {"count": len(summary.approved_by), "quorum": summary.quorum}
-        sentences.append(words("status.quorum", **count, names=names(summary.approved_by, words)))
+        names = list_of_names(summary.approved_by, words)
+        sentences.append(words("status.quorum", count=len(summary.approved_by), quorum=summary.quorum, names=names))
     elif state == "approved" and summary.is_current:
-        sentences.append(words(f"status.next.{_next_step(summary)}"))
+        sentences.append(_next_step(summary, words))
     elif state in ("succeeded", "drafted"):
-        sentences.append(words(f"status.{state}.{'mail' if target == 'mail' else 'other'}"))
+        sentences.append(words(f"status.{state}.{'mail' if summary.content.is_mail else 'other'}"))
     else:
         sentences.append(words(f"status.{state}"))
     return words("list.between-sentences").join(sentences)
 
 
-def _next_step(summary: Summary) -> str:
-    target: str = summary.content["target"]
+def _next_step(summary: Summary, words: Catalogue) -> str:
     if summary.mode == "shadow":
-        return "trial"
+        return words("status.next.trial")
     if summary.paused:
-        return "paused"
+        return words("status.next.paused")
     if summary.mode == "draft-only":
-        return "draft-mail" if target == "mail" else "draft-other"
-    return target
-
-
-def _brief(detail: object) -> str | None:
-    text = str(detail or "").strip()
-    return visible(text[:_LONGEST_DETAIL] + "…" * (len(text) > _LONGEST_DETAIL)) or None
+        return words("status.next.draft-mail" if summary.content.is_mail else "status.next.draft-other")
+    return words(f"status.next.{summary.content.target}")

@@ -1,31 +1,37 @@
-"""A summary in its reader's words. Mails and pages both draw from this, so they cannot tell different stories.
+"""Puts a summary into its reader's language, for a mail or for a page.
 
-Foreign text in it has been through `visible`, and still has to be set off and escaped.
+The foreign text in a presentation has been through `visible`. The template still has to escape it and set it off.
 """
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from outbound.notices.catalogue import Catalogue, catalogue_of
-from outbound.notices.changes import Change, changes_of, target_of
-from outbound.notices.proposal import ROOM_FOR_PROPOSAL, Badge, Draft, Fact, Field, proposal_of
+from outbound.notices.changes import Change, changes_of, shown_target
+from outbound.notices.notice import Addressee
+from outbound.notices.proposal import ROOM_FOR_PROPOSAL, Badge, Fact, ShownField, ShownMail, show_proposal
 from outbound.notices.quoting import Room
-from outbound.notices.summary import Reader, Summary
+from outbound.notices.summary import RuleHit, SourceText, Summary
 from outbound.notices.visible import visible_line
 
 _MOST_NAMES = 6
-_AROUND_A_NOTE = 400
+_NOTE_MARKUP_BYTES = 400
+_MOST_BYTES_PER_CHARACTER = 8  # Four of UTF-8, in each of the two parts.
 _LONGEST_DETAIL_IN_MAIL = 300
 _RULES_WITH_NO_DETAIL = {"high-risk", "no-limits", "irreversible", "once-asked"}
 
+Section = Literal["proposal", "changes", "original"]
+
 
 class Note(NamedTuple):
+    """A rule of policy that applied, as a sentence."""
+
     text: str
-    detail: str | None  # Foreign.
+    detail: str | None  # Foreign text.
 
 
 @dataclass(frozen=True)
-class Original:
+class ShownOriginal:
     sender: str
     subject: str
     date: str
@@ -42,49 +48,58 @@ class Presentation:
     badges: list[Badge]
     facts: list[Fact]
     warnings: list[Note]
-    limits: list[Note]  # Why it did not run unasked.
+    limits: list[Note]  # Why the request did not run unasked.
     reason: str | None
-    mail: Draft | None
-    fields: list[Field]
-    descriptions: dict[str, str]  # Of the fields, from the config.
+    mail: ShownMail | None
+    fields: list[ShownField]
+    descriptions: dict[str, str]  # The config's description of each field.
     state: list[Fact]
-    original: Original | None
+    original: ShownOriginal | None
     changes_title: str | None
     changes: list[Change]
-    legend: list[str]
-    cut: set[str]  # Of proposal, changes and original, those that a mail had no room for.
+    legend: list[str]  # Sentences that explain the marks in the foreign text.
+    cut: set[Section]  # The sections that did not fit whole in the mail.
 
 
-def present(summary: Summary, reader: Reader, review: bool = False, mail_bytes: int | None = None) -> Presentation:
-    """`mail_bytes` is the room for all foreign text in a mail. The proposal has first call on it."""
+def present(
+    summary: Summary, reader: Addressee, *, review: bool = False, mail_bytes: int | None = None
+) -> Presentation:
+    """`mail_bytes` is the room for all foreign text in a mail, or None for a page.
+
+    The proposal takes its share first, then the notes. The changes and the original mail divide what is left.
+    """
     words, content = catalogue_of(reader.language), summary.content
-    first = Room(None if mail_bytes is None else ROOM_FOR_PROPOSAL)
-    proposal = proposal_of(content, summary.reason, summary.own_domains, words, first)
-    rest = Room(None if mail_bytes is None else max(mail_bytes - ROOM_FOR_PROPOSAL + (first.left or 0), 0))
-    warnings = [_note(reason, words, rest) for reason in summary.warnings]
-    # In the lower modes everything is asked, so the limits are not why.
+    for_proposal = Room(None if mail_bytes is None else ROOM_FOR_PROPOSAL)
+    proposal = show_proposal(content, words, for_proposal, reason=summary.reason, own_domains=summary.own_domains)
+
+    for_notes = Room(None if mail_bytes is None else max(mail_bytes - for_proposal.used, 0))
+    warnings = [_note(hit, words, for_notes) for hit in summary.warnings]
+    # In the lower modes every request is asked about, so the limits are not the reason for asking.
     outside = summary.outside_limits if summary.mode == "auto-within-limits" else []
-    limits = [_note(reason, words, rest) for reason in outside if rest.holds(_AROUND_A_NOTE)]
+    limits = [_note(hit, words, for_notes) for hit in outside if for_notes.take(_NOTE_MARKUP_BYTES)]
     descriptions = {
-        name: visible_line(text) for name, text in summary.field_descriptions.items() if rest.holds(8 * len(text))
+        name: visible_line(text)
+        for name, text in summary.field_descriptions.items()
+        if for_notes.take(_MOST_BYTES_PER_CHARACTER * len(text))
     }
-    for_changes = Room(rest.left and rest.left // (2 if summary.original else 1))
-    share = for_changes.left or 0
+
+    left = for_notes.left
+    for_changes = Room(left // 2 if left and summary.original else left)
     changes = changes_of(summary.previous, content, words, for_changes) if summary.previous else []
-    last = Room(rest.left and rest.left - share + (for_changes.left or 0))
-    original = _original(summary, words, last)
+    for_original = Room(None if left is None else left - for_changes.used)
+    original = _original(summary, words, for_original)
+
     legend = {
-        "legend.revealed": first.has_revealed or last.has_revealed,
-        "legend.defused": first.has_defused or last.has_defused,
+        "legend.revealed": for_proposal.has_revealed or for_original.has_revealed,
+        "legend.defused": for_proposal.has_defused or for_original.has_defused,
     }
-    edited = "changes.edited" if summary.edited_by else "changes.revised"
-    title = words(edited, name=names([summary.edited_by or ""], words), previous=summary.version - 1)
+    rooms: dict[Section, Room] = {"proposal": for_proposal, "changes": for_changes, "original": for_original}
     return Presentation(
-        headline=headline(summary, words, review),
+        headline=_headline(summary, words, review=review),
         effect=words("effect.review") if review else _effect(summary, words),
         trial=summary.mode == "shadow" and not review,
-        badges=_badges(summary, words, review),
-        facts=_facts(summary, reader, words, review),
+        badges=_badges(summary, words, review=review),
+        facts=_facts(summary, reader, words, review=review),
         warnings=warnings,
         limits=limits,
         reason=proposal.reason,
@@ -93,40 +108,45 @@ def present(summary: Summary, reader: Reader, review: bool = False, mail_bytes: 
         descriptions=descriptions,
         state=proposal.state,
         original=original,
-        changes_title=title if changes or for_changes.has_cut else None,
+        changes_title=_changes_title(summary, words) if changes or for_changes.has_cut else None,
         changes=changes,
         legend=[words(key) for key, applies in legend.items() if applies],
-        cut={
-            name for name, room in (("proposal", first), ("changes", for_changes), ("original", last)) if room.has_cut
-        },
+        cut={section for section, room in rooms.items() if room.has_cut},
     )
 
 
-def headline(summary: Summary, words: Catalogue, review: bool = False) -> str:
-    what = "mail" if summary.content["target"] == "mail" else "other"
-    key = f"headline.{'review' if review else 'ask'}.{what}"
-    return words(key, requester=visible_line(summary.requester), action=summary.content["action"])
+def list_of_names(people: list[str], words: Catalogue) -> str:
+    shown = [visible_line(name, most=60) for name in people[:_MOST_NAMES]]
+    if len(people) > _MOST_NAMES:
+        shown.append("…")
+    return words("list.separator").join(shown)
 
 
-def names(people: list[str], words: Catalogue) -> str:
-    shown = [visible_line(name, 60) for name in people[:_MOST_NAMES]]
-    return words("list.separator").join(shown + ["…"] * (len(people) > _MOST_NAMES))
+def _headline(summary: Summary, words: Catalogue, *, review: bool) -> str:
+    key = f"headline.{'review' if review else 'ask'}.{'mail' if summary.content.is_mail else 'other'}"
+    return words(key, requester=visible_line(summary.requester), action=summary.content.action)
+
+
+def _changes_title(summary: Summary, words: Catalogue) -> str:
+    if summary.edited_by:
+        return words("changes.edited", name=list_of_names([summary.edited_by], words), previous=summary.version - 1)
+    return words("changes.revised", previous=summary.version - 1)
 
 
 def _effect(summary: Summary, words: Catalogue) -> str:
-    target = summary.content["target"]
-    key = {"shadow": "trial", "draft-only": "draft-mail" if target == "mail" else "draft-other"}.get(
-        summary.mode, target
-    )
-    sentences = [words(f"effect.{key}")]
-    if key == target and summary.quorum - len(summary.approved_by) > 1:
-        sentences = [words(f"effect.{key}-with-others", quorum=summary.quorum)]
-    if summary.paused:
-        sentences.append(words("effect.paused"))
-    return words("list.between-sentences").join(sentences)
+    content = summary.content
+    if summary.mode == "shadow":
+        effect = words("effect.trial")
+    elif summary.mode == "draft-only":
+        effect = words("effect.draft-mail" if content.is_mail else "effect.draft-other")
+    elif summary.quorum - len(summary.approved_by) > 1:
+        effect = words(f"effect.{content.target}-with-others", quorum=summary.quorum)
+    else:
+        effect = words(f"effect.{content.target}")
+    return effect + words("list.between-sentences") + words("effect.paused") if summary.paused else effect
 
 
-def _badges(summary: Summary, words: Catalogue, review: bool) -> list[Badge]:
+def _badges(summary: Summary, words: Catalogue, *, review: bool) -> list[Badge]:
     found = [
         (summary.mode == "shadow" and not review, Badge(words("badge.trial"), "warn")),
         (summary.mode == "draft-only" and not review, Badge(words("badge.draft"), "plain")),
@@ -136,56 +156,57 @@ def _badges(summary: Summary, words: Catalogue, review: bool) -> list[Badge]:
     return [badge for applies, badge in found if applies]
 
 
-def _facts(summary: Summary, reader: Reader, words: Catalogue, review: bool) -> list[Fact]:
+def _facts(summary: Summary, reader: Addressee, words: Catalogue, *, review: bool) -> list[Fact]:
     content = summary.content
-    is_mail = content["target"] == "mail"
     requester = words(f"requester.{summary.requester_kind}", name=summary.requester)
     if summary.acts_for:
-        requester = words("requester.acts-for", requester=requester, person=names([summary.acts_for], words))
-    undo = words("undo.by", action=summary.undo) if summary.undo else None if is_mail else words("undo.none")
+        requester = words("requester.acts-for", requester=requester, person=list_of_names([summary.acts_for], words))
+    undo = None if content.is_mail else words("undo.none")
+    if summary.undo:
+        undo = words("undo.by", action=summary.undo)
     quorum = words("quorum.needed", quorum=summary.quorum)
     if summary.approved_by:
-        quorum = words("quorum.so-far", quorum=summary.quorum, names=names(summary.approved_by, words))
+        quorum = words("quorum.so-far", quorum=summary.quorum, names=list_of_names(summary.approved_by, words))
     facts = {
-        "target": None if is_mail else target_of(content, words),
+        "target": None if content.is_mail else shown_target(content, words),
         "requester": requester,
-        "action": summary.description or (content["action"] if is_mail else None),
+        "action": summary.description or (content.action if content.is_mail else None),
         "undoes": summary.undoes,
         "consequences": summary.consequences,
         "undo": undo,
         "quorum": quorum if summary.quorum > 1 and not review else None,
         "expires": words.time(summary.expires_at, reader.timezone),
     }
-    return [Fact(words(f"label.{key}"), visible_line(text, 400)) for key, text in facts.items() if text]
+    return [Fact(words(f"label.{key}"), visible_line(text, most=400)) for key, text in facts.items() if text]
 
 
-def _note(reason: dict[str, str], words: Catalogue, room: Room) -> Note:
-    rule, detail = reason["rule"], reason["detail"]
+def _note(hit: RuleHit, words: Catalogue, room: Room) -> Note:
+    rule, detail = hit.rule, hit.detail
     if rule == "sensitive-content":
         kinds = [words(f"sensitive.{k}") if words.has(f"sensitive.{k}") else k for k in detail.split(", ")]
         detail = words("list.separator").join(kinds)
-    sentence = words(f"rule.{rule}", detail=visible_line(detail, 200))
-    # Only what the gateway itself counted or named stands inside a sentence.
+    sentence = words(f"rule.{rule}", detail=visible_line(detail, most=200))
+    # A sentence holds its detail only if the gateway itself counted or named that. Any other detail is quoted below it.
     if rule in _RULES_WITH_NO_DETAIL or "{detail}" in words.strings[f"rule.{rule}"]:
-        return Note(sentence, None)
-    return Note(sentence, room.show(visible_line(detail, None if room.left is None else _LONGEST_DETAIL_IN_MAIL)))
+        return Note(sentence, detail=None)
+    return Note(sentence, room.show(visible_line(detail, most=None if room.left is None else _LONGEST_DETAIL_IN_MAIL)))
 
 
-def _original(summary: Summary, words: Catalogue, room: Room) -> Original | None:
-    source = summary.content["source"]
+def _original(summary: Summary, words: Catalogue, room: Room) -> ShownOriginal | None:
+    source = summary.content.source
     if not source:
         return None
-    shown = summary.original or {"text": words("original.gone")}
-    # The address first: a display name can be anything, another address included.
-    sender = visible_line(source["sender"] or "?", 300)
-    if shown.get("name"):
-        sender += f" ({visible_line(shown['name'], 100)})"
-    verified = source["verified"]
-    return Original(
+    shown = summary.original or SourceText(text=words("original.gone"))
+    # The address comes first, because a display name can be anything, even another address.
+    sender = visible_line(source.sender or "?", most=300)
+    if shown.name:
+        sender += f" ({visible_line(shown.name, most=100)})"
+    verified = source.verified
+    return ShownOriginal(
         sender=room.show(sender),
-        subject=room.show(visible_line(shown.get("subject") or "", 500)),
-        date=room.show(visible_line(shown.get("date") or "", 60)),
-        text=room.show((shown.get("text") or "").strip("\n")),
+        subject=room.show(visible_line(shown.subject, most=500)),
+        date=room.show(visible_line(shown.date, most=60)),
+        text=room.show(shown.text.strip("\n")),
         verified=verified,
         badge=Badge(words("original.verified"), "good") if verified else Badge(words("original.unverified"), "danger"),
     )

@@ -1,18 +1,19 @@
-"""What was proposed, in the form in which it is shown: all that the approver must have seen for a reply to approve."""
+"""What was proposed, in the form in which it is shown. A reply can approve only if the mail showed all of this."""
 
 import json
 from dataclasses import dataclass, field
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 from outbound.notices.catalogue import Catalogue, catalogue_of
-from outbound.notices.quoting import Full, Gauge, Room
+from outbound.notices.quoting import NoRoom, Room, StrictRoom
+from outbound.notices.summary import VersionContent
 
 ROOM_FOR_PROPOSAL = 42_000
-"""Bytes, over both parts of the mail. With the gateway's own text and base 64 on top, that is under Gmail's 102 KB."""
+"""The proposal's bytes in both parts of the mail. With our own text and base 64, that stays under Gmail's 102 KB."""
 
-_AROUND_A_MARK = 210
-_AROUND_A_ROW = 450
-_KEPT_FOR_THE_REST = 4_000
+_BADGE_MARKUP_BYTES = 210
+_ROW_MARKUP_BYTES = 450
+_RESERVED_BYTES = 4_000  # A long text that must be cut leaves this much for the values after it.
 
 Tone = Literal["plain", "good", "warn", "danger"]
 
@@ -27,118 +28,134 @@ class Fact(NamedTuple):
     text: str
 
 
-class Recipient(NamedTuple):
-    label: str  # To, Cc or Bcc
+class ShownRecipient(NamedTuple):
+    label: str  # To, Cc or Bcc, in the reader's language.
     address: str
     marks: list[Badge]
 
 
-class Attachment(NamedTuple):
+class ShownAttachment(NamedTuple):
     name: str
     content_type: str
     size: str
     sha256: str
 
 
-class Field(NamedTuple):
+class ShownField(NamedTuple):
     name: str
     value: str
-    before: str | None  # What the resource's state has under the same name.
+    before: str | None  # The value of the same name in the resource's current state.
     changed: bool
 
 
 @dataclass(frozen=True)
-class Draft:
+class ShownMail:
     sender: str
-    recipients: list[Recipient]
+    recipients: list[ShownRecipient]
     subject: str
     body: str
-    attachments: list[Attachment]
+    attachments: list[ShownAttachment]
 
 
 @dataclass(frozen=True)
-class Proposal:
+class ShownProposal:
     reason: str | None
-    mail: Draft | None = None
-    fields: list[Field] = field(default_factory=list)
-    state: list[Fact] = field(default_factory=list)  # The rest of the resource's state.
+    mail: ShownMail | None = None
+    fields: list[ShownField] = field(default_factory=list)
+    state: list[Fact] = field(default_factory=list)  # The part of the resource's state that the payload does not name.
 
 
-def fits_in_mail(content: dict[str, Any], reason: str | None) -> bool:
-    """Whether the mail can show all of it. If not, only the page approves."""
-    room = Gauge(ROOM_FOR_PROPOSAL)
+def fits_in_mail(content: VersionContent, reason: str | None) -> bool:
+    """Whether a mail can show the whole proposal. If it cannot, only the page can approve."""
+    room = StrictRoom(ROOM_FOR_PROPOSAL)
     try:
-        proposal = proposal_of(content, reason, [], catalogue_of("en"), room)
-    except Full:
+        proposal = show_proposal(content, catalogue_of("en"), room, reason=reason, own_domains=[])
+    except NoRoom:
         return False
     return not (room.has_cut or (proposal.mail and proposal.mail.attachments))
 
 
-def proposal_of(
-    content: dict[str, Any], reason: str | None, own_domains: list[str], words: Catalogue, room: Room
-) -> Proposal:
-    """The room that it takes depends on the content and the reason alone, so it is known before anyone is asked."""
-    if content["target"] == "mail":
-        mail = _draft(content, own_domains, words, room)
-        return Proposal(room.show(reason) if reason else None, mail)
-    payload, before = content["payload"], content["before"] or {}
+def show_proposal(
+    content: VersionContent, words: Catalogue, room: Room, *, reason: str | None, own_domains: list[str]
+) -> ShownProposal:
+    """The room that this takes depends only on the content and the reason, so `fits_in_mail` holds for every reader."""
+    if content.is_mail:
+        mail = _show_mail(content, own_domains, words, room)
+        return ShownProposal(reason=room.show(reason) if reason else None, mail=mail)
+    payload, before = content.payload, content.before or {}
     fields = []
     for name, value in payload.items():
-        if room.holds(_AROUND_A_ROW * (1 + (name in before)) + 2 * len(name)):
-            now, was = text_of(value), text_of(before[name]) if name in before else None
-            shown = room.show(now, _KEPT_FOR_THE_REST)
-            fields.append(Field(name, shown, was and room.show(was, _KEPT_FOR_THE_REST), was not in (None, now)))
-    shown_reason = room.show(reason, _KEPT_FOR_THE_REST) if reason else None
+        rows = 2 if name in before else 1
+        if room.take(_ROW_MARKUP_BYTES * rows + 2 * len(name)):
+            now, was = value_as_text(value), value_as_text(before[name]) if name in before else None
+            shown = room.show(now, reserve=_RESERVED_BYTES)
+            shown_before = room.show(was, reserve=_RESERVED_BYTES) if was else None
+            fields.append(ShownField(name=name, value=shown, before=shown_before, changed=was not in (None, now)))
+    shown_reason = room.show(reason, reserve=_RESERVED_BYTES) if reason else None
     state = [
-        Fact(room.show(one_line(name)), room.show(one_line(value)))
+        Fact(room.show(value_as_line(name)), room.show(value_as_line(value)))
         for name, value in before.items()
-        if name not in payload and room.holds(_AROUND_A_ROW)
+        if name not in payload and room.take(_ROW_MARKUP_BYTES)
     ]
-    return Proposal(shown_reason, None, fields, state)
+    return ShownProposal(reason=shown_reason, fields=fields, state=state)
 
 
-def _draft(content: dict[str, Any], own_domains: list[str], words: Catalogue, room: Room) -> Draft:
-    payload, source = content["payload"], content["source"]
+def _show_mail(content: VersionContent, own_domains: list[str], words: Catalogue, room: Room) -> ShownMail:
+    payload, source = content.payload, content.source
 
     def marks(header: str, address: str) -> list[Badge]:
         found: list[tuple[bool, str, Tone]] = [
             (header == "bcc", "mark.hidden", "danger"),
             (address.rpartition("@")[2].lower() not in own_domains, "mark.outside", "warn"),
-            (bool(source) and address.lower() not in source["participants"], "mark.not-in-original", "danger"),
+            (source is not None and address.lower() not in source.participants, "mark.not-in-original", "danger"),
         ]
-        return [Badge(words(key), tone) for holds, key, tone in found if holds]
+        return [Badge(words(key), tone) for applies, key, tone in found if applies]
+
+    def most_marks(header: str) -> int:
+        """Room is taken for every mark that could apply, because the tenant's domains can change after proposing."""
+        count = 2 if source else 1
+        return count + 1 if header == "bcc" else count
 
     subject = room.show(payload["subject"])
     attachments = [
-        Attachment(room.show(file["filename"]), room.show(file["content_type"]), _size(file["size"]), file["sha256"])
+        ShownAttachment(
+            name=room.show(file["filename"]),
+            content_type=room.show(file["content_type"]),
+            size=_readable_size(file["size"]),
+            sha256=file["sha256"],
+        )
         for file in payload.get("attachments", [])
-        if room.holds(_AROUND_A_ROW)
+        if room.take(_ROW_MARKUP_BYTES)
     ]
-    # Bcc takes its room first: where a mail is cut, those are the ones to see.
+    # Bcc takes its room first. If the list must be cut, the hidden recipients are the ones that most need to be seen.
     recipients = {
         header: [
-            Recipient(words(f"label.{header}"), room.show(address), marks(header, address))
+            ShownRecipient(words(f"label.{header}"), room.show(address), marks(header, address))
             for address in payload.get(header, [])
-            if room.holds(_AROUND_A_MARK * (1 + bool(source) + (header == "bcc")))
+            if room.take(_BADGE_MARKUP_BYTES * most_marks(header))
         ]
         for header in ("bcc", "to", "cc")
     }
-    body = room.show(payload["body"].removesuffix("\n"), _KEPT_FOR_THE_REST)
+    body = room.show(payload["body"].removesuffix("\n"), reserve=_RESERVED_BYTES)
     in_order = [*recipients["to"], *recipients["cc"], *recipients["bcc"]]
-    return Draft(content["destination"], in_order, subject, body, attachments)
+    return ShownMail(
+        sender=content.destination, recipients=in_order, subject=subject, body=body, attachments=attachments
+    )
 
 
-def text_of(value: object) -> str:
+def value_as_text(value: object) -> str:
+    """A JSON value as people read it. A list has one item on each line."""
     if isinstance(value, list) and value:
-        return "\n".join(f"• {one_line(item)}" for item in value)
-    return value if isinstance(value, str) and value.strip() else one_line(value)
+        return "\n".join(f"• {value_as_line(item)}" for item in value)
+    return value if isinstance(value, str) and value.strip() else value_as_line(value)
 
 
-def one_line(value: object) -> str:
+def value_as_line(value: object) -> str:
+    """A JSON value on one line. A blank string is put in quotation marks, so that it can be seen."""
     if isinstance(value, str) and value.strip():
         return value.replace("\n", "[↵]")
     return json.dumps(value, ensure_ascii=False)
 
 
-def _size(size: int) -> str:
+def _readable_size(size: int) -> str:
     return f"{size} B" if size < 1000 else f"{size / 1000:.0f} KB" if size < 999_500 else f"{size / 1e6:.1f} MB"

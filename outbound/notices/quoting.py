@@ -1,4 +1,7 @@
-"""Foreign text as a mail sets it off, and the room that it takes there."""
+"""Sets foreign text off from the gateway's own in a mail, and counts the bytes that it takes there.
+
+A parameter called `shown` is foreign text that has already been through `visible`.
+"""
 
 import re
 
@@ -7,12 +10,12 @@ from markupsafe import Markup
 from outbound.notices.visible import defused, marked, revealed
 
 GUTTER = "| "
-# Hidden where styles apply. It stays in text made from the HTML, so no foreign line starts a line of a quote.
+# A style hides this gutter. It reappears when a mail app quotes the HTML as text, and marks each foreign line there.
 _HTML_GUTTER = f'<span class="gutter">{GUTTER}</span>'
-# Mail apps make links of whatever looks like an address within one text node.
+# Mail apps make a link of whatever looks like an address within one text node, so the node is split at these points.
 _LINKABLE = re.compile(r"(?<=\w)(?:\.(?=[^\W\d]{2})|:(?=//))")
 _IN_A_PATH = re.compile(r"(?<=\w)/(?=\w)")
-_BYTES_AROUND_A_VALUE = 60
+_VALUE_MARKUP_BYTES = 60
 
 
 def plain_quote(shown: str) -> str:
@@ -28,22 +31,27 @@ def html_quote(shown: str) -> Markup:
     return Markup("<br>".join(line and _HTML_GUTTER + line for line in lines))
 
 
-def weight(shown: str) -> int:
-    """Its bytes in both parts of the mail, before transfer encoding."""
+def bytes_in_mail(shown: str) -> int:
+    """The size of the text in the plain and the HTML part together, before transfer encoding."""
     return len(plain_quote(shown).encode()) + len(html_quote(shown).encode()) + shown.count("\n")
 
 
 class Room:
-    """Hands out foreign text made visible, until so many bytes of a mail are used. A page has no limit."""
+    """The bytes that are left in a mail for foreign text. A page has no limit, and its room has the size None."""
 
     def __init__(self, size: int | None = None) -> None:
+        self._size = size
         self.left = size
         self.has_cut = False
         self.has_revealed = False
         self.has_defused = False
 
-    def holds(self, size: int) -> bool:
-        """Takes the bytes if they are there."""
+    @property
+    def used(self) -> int:
+        return 0 if self._size is None or self.left is None else self._size - self.left
+
+    def take(self, size: int) -> bool:
+        """Uses up so many bytes and returns True, or notes a cut and returns False if they are not there."""
         if self.left is not None:
             if size > self.left:
                 self.has_cut = True
@@ -51,9 +59,9 @@ class Room:
             self.left -= size
         return True
 
-    def show(self, text: str, keeping: int = 0) -> str:
-        """All of the text, or its start and an ellipsis. `keeping` bytes are left for what follows it."""
-        # A character stands in both parts. A flood takes less once counted, but is not worth reading to its end.
+    def show(self, text: str, *, reserve: int = 0) -> str:
+        """Makes the text visible and uses up its bytes. If it does not fit, it is cut so that `reserve` bytes stay."""
+        # A character takes at least one byte in each part, so more than `left // 2` of them are not even read.
         length = len(text) if self.left is None else min(len(text), self.left // 2)
         while True:
             is_whole = length == len(text)
@@ -61,29 +69,33 @@ class Room:
             shown = defused(spelled := revealed(kept))
             if self.left is None:
                 break
-            size = weight(shown) + _BYTES_AROUND_A_VALUE
-            available = self.left if is_whole else self.left - keeping
+            size = bytes_in_mail(shown) + _VALUE_MARKUP_BYTES
+            available = self.left if is_whole else self.left - reserve
             if size <= available or length == 0:
                 self.left = max(self.left - size, 0)
                 break
-            length = max(min(length * (self.left - keeping) // size * 9 // 10, length - 1), 0)
+            # The next try is shorter in proportion, and by a tenth more so that few tries are needed.
+            length = max(min(length * (self.left - reserve) // size * 9 // 10, length - 1), 0)
         self.has_cut |= not is_whole
         self.has_revealed |= spelled != kept
         self.has_defused |= shown != spelled
         return shown
 
 
-class Full(Exception):
-    pass
+class NoRoom(Exception):
+    """A text does not fit whole."""
 
 
-class Gauge(Room):
-    """Counts as a room does, but stops where that would cut: it runs while the store's other writers wait."""
+class StrictRoom(Room):
+    """Raises NoRoom where a Room would cut the text.
 
-    def show(self, text: str, keeping: int = 0) -> str:
+    Finding the place to cut takes several tries. `fits_in_mail` skips that work, because it runs inside a transaction.
+    """
+
+    def show(self, text: str, *, reserve: int = 0) -> str:
         most = (self.left or 0) // 2
         if len(text) > most or len(spelled := revealed(text)) > most:
-            raise Full
-        if not self.holds(weight(shown := defused(spelled)) + _BYTES_AROUND_A_VALUE):
-            raise Full
+            raise NoRoom
+        if not self.take(bytes_in_mail(shown := defused(spelled)) + _VALUE_MARKUP_BYTES):
+            raise NoRoom
         return shown

@@ -1,4 +1,4 @@
-"""A letter as a mail."""
+"""Writes a notice as a mail: its subject, its plain and HTML parts, and its headers."""
 
 import re
 from dataclasses import dataclass
@@ -6,24 +6,26 @@ from importlib.resources import files
 
 from jinja2 import Environment, FunctionLoader, StrictUndefined, select_autoescape
 
+from outbound import mime
 from outbound.notices import quoting
 from outbound.notices.catalogue import catalogue_of
-from outbound.notices.contents import contents_of
-from outbound.notices.envelope import as_mail
+from outbound.notices.notice import OutgoingNotice
 from outbound.notices.subjects import subject_of, subject_with_code
-from outbound.notices.summary import Letter
+from outbound.notices.wording import wording_of
 
 MOST_BYTES = 100_000  # Gmail clips a mail past 102 KB, and servers on the way add headers.
-_ROOMS = (56_000, 48_000, 0)  # For foreign text. The proposal keeps its share of it even at 0.
+# The bytes allowed for foreign text, tried in turn until the mail is small enough. Even at 0 the proposal is shown.
+_ROOMS = (56_000, 48_000, 0)
+_LONGEST_NAME = 60
 
 
-def _unindented(name: str) -> str:
-    """A template's indentation is for whoever reads the template."""
+def _unindented_template(name: str) -> str:
+    """Templates are indented to be readable. The indentation must not reach the mail."""
     return re.sub(r"(?m)^ +", "", (files("outbound.notices") / "templates" / name).read_text("utf-8"))
 
 
 _templates = Environment(
-    loader=FunctionLoader(_unindented),
+    loader=FunctionLoader(_unindented_template),
     autoescape=select_autoescape(),
     undefined=StrictUndefined,
     trim_blocks=True,
@@ -41,14 +43,43 @@ class Rendered:
     html: str
 
 
-def render(letter: Letter) -> Rendered:
-    words = catalogue_of(letter.reader.language)
-    subject, for_replies = subject_of(letter, words), subject_with_code(letter, words)
+def render(notice: OutgoingNotice) -> Rendered:
+    words = catalogue_of(notice.reader.language)
+    subject, reply_subject = subject_of(notice, words), subject_with_code(notice, words)
+    headers = _headers(notice, subject)
     for room in _ROOMS:
-        contents = contents_of(letter, for_replies, words, room)
-        values = {"letter": contents, "view": contents.view, "ways": contents.ways, "words": words}
-        plain, html = (_templates.get_template(f"notice.{form}").render(values) for form in ("txt", "html"))
-        raw = as_mail(letter, subject, plain, html)
-        if len(raw) - len(letter.draft or b"") <= MOST_BYTES:
+        wording = wording_of(notice, words, reply_subject=reply_subject, mail_bytes=room)
+        values = {"notice": wording, "view": wording.view, "ways": wording.ways, "words": words}
+        plain = _templates.get_template("notice.txt").render(values)
+        html = _templates.get_template("notice.html").render(values)
+        body = mime.multipart("alternative", [mime.text_part(plain), mime.text_part(html, "html")])
+        if notice.draft:
+            body = mime.multipart("mixed", [body, mime.mail_part(notice.draft, filename="draft.eml")])
+        raw = mime.write(headers, body)
+        if len(raw) - len(notice.draft or b"") <= MOST_BYTES:
             break
-    return Rendered(raw, subject, plain, html)
+    return Rendered(raw=raw, subject=subject, plain=plain, html=html)
+
+
+def _headers(notice: OutgoingNotice, subject: str) -> dict[str, str | None]:
+    summary, domain = notice.summary, notice.sender_address.rpartition("@")[2]
+    references = [f"<{notice.thread}@{domain}>"] if notice.thread else []
+    if answered := mime.MESSAGE_ID.search(notice.facts.in_reply_to or ""):
+        references.append(answered[0])
+    return {
+        "From": mime.named_address(notice.sender_name[:_LONGEST_NAME], notice.sender_address),
+        "To": mime.named_address(notice.reader.name[:_LONGEST_NAME], notice.reader.address),
+        # The code is never encoded, so that it can be found in one piece in the raw header.
+        "Subject": mime.subject(subject, never_encoded=f"[{notice.offer.code}]" if notice.offer else None),
+        "Date": mime.date(notice.at),
+        "Message-ID": f"<{notice.id}@{domain}>",
+        "In-Reply-To": references[-1] if references else None,
+        "References": mime.id_list(references),
+        "Auto-Submitted": "auto-replied" if answered else "auto-generated",
+        "X-Auto-Response-Suppress": "OOF, AutoReply, RN, NRN",  # Not "All", which would hold back bounces too.
+        "x-ms-reactions": "disallow",
+        "X-Signoff-Kind": notice.kind,
+        "X-Signoff-Request": summary.request_id if summary else None,
+        "X-Signoff-Version": str(summary.version) if summary else None,
+        "Content-Language": notice.reader.language,
+    }

@@ -1,29 +1,30 @@
-"""A letter's subject. All mails about one grant share it, since some mail apps thread by subject."""
+"""A notice's subject. All notices about one grant share it, because some mail apps thread by subject."""
 
 import re
 from dataclasses import replace
 
 from outbound.notices.catalogue import Catalogue
-from outbound.notices.outcomes import told
-from outbound.notices.summary import Letter, Offer, Summary
+from outbound.notices.notice import Offer, OutgoingNotice
+from outbound.notices.outcomes import title_of
+from outbound.notices.summary import Summary
 from outbound.notices.visible import visible_line
 
 _LONGEST_LABEL = 60
-# So that the requester's words cannot close the quotation marks around them.
+# These are replaced in the requester's words, which could otherwise close the quotation marks around them.
 _QUOTES = re.compile('["“”„‟«»″‶ʺ˝ˮ＂〃〝〞〟❝❞「」『』｢｣﹁﹂]')
 
 
-def subject_of(letter: Letter, words: Catalogue) -> str:
-    # An alert raises a question of its own ("was that you?"), and a "yes" to that must approve nothing.
-    return subject_with_code(replace(letter, offer=None) if letter.kind == "alert" else letter, words)
+def subject_of(notice: OutgoingNotice, words: Catalogue) -> str:
+    # An alert has no code. It raises a question of its own ("was that you?"), and a "yes" to that must not approve.
+    return subject_with_code(replace(notice, offer=None) if notice.kind == "alert" else notice, words)
 
 
-def subject_with_code(letter: Letter, words: Catalogue) -> str:
-    """Also for the prepared replies."""
-    offer, summary = letter.offer, letter.summary
+def subject_with_code(notice: OutgoingNotice, words: Catalogue) -> str:
+    """The subject that ends in the grant's code, if there is a grant. Prepared replies have it even in an alert."""
+    offer, summary = notice.offer, notice.summary
     if offer is None:
-        title = told(letter.topic, None, letter.reader, _named(letter), letter.kind).title
-        return f"{title}: {_about(summary, words)}" if summary and letter.kind != "alert" else f"Signoff: {title}"
+        title = title_of(notice, words)
+        return f"{title}: {_about(summary, words)}" if summary and notice.kind != "alert" else f"Signoff: {title}"
     if summary is None:
         subject = words(f"subject.{offer.purpose}")
     else:
@@ -31,34 +32,32 @@ def subject_with_code(letter: Letter, words: Catalogue) -> str:
         subject = f"{words(f'subject.{what}')}: {_about(summary, words)}"
         if summary.version > 1:
             subject = words("subject.version", subject=subject, version=summary.version)
-    if letter.kind == "reminder":
+    if notice.kind == "reminder":
         subject = words("subject.reminder", subject=subject)
-    elif letter.kind not in ("ask", "review"):
+    elif notice.kind not in ("ask", "review"):
         subject = f"Re: {subject}"
-    return f"{subject} {ending_of(letter, offer)}"
+    return f"{subject} {ending_of(notice, offer)}"
 
 
-def ending_of(letter: Letter, offer: Offer) -> str:
-    """The code. Before it, a number tells the replies to this clarify from an earlier "Approve anyway" sent again."""
-    round = letter.facts.get("round")
-    return f"(#{round}) [{offer.code}]" if round else f"[{offer.code}]"
+def ending_of(notice: OutgoingNotice, offer: Offer) -> str:
+    """The end of the subject: the code, after the round's number if there is one.
 
-
-def _named(letter: Letter) -> dict[str, object]:
-    return ({"action_name": letter.summary.content["action"]} if letter.summary else {}) | letter.facts
+    That number tells a reply to this clarify from an earlier "Approve anyway" that was sent again.
+    """
+    return f"(#{notice.facts.round}) [{offer.code}]" if notice.facts.round else f"[{offer.code}]"
 
 
 def label_of(summary: Summary) -> str:
-    """The foreign words that tell one request from another."""
+    """The foreign text that tells one request from another: a mail's subject, or the name of the resource."""
     content = summary.content
-    label = content["payload"].get("subject") if content["target"] == "mail" else content["resource"]
+    label = content.payload.get("subject") if content.is_mail else content.resource
     return "" if label is None else str(label)
 
 
 def _about(summary: Summary, words: Catalogue) -> str:
-    # Cut again once spelled out, which can make it ten times as long.
-    label = visible_line(visible_line(label_of(summary), _LONGEST_LABEL), _LONGEST_LABEL + 1)
+    # Spelling out invisible characters can make the label ten times as long, so it is cut a second time.
+    label = visible_line(visible_line(label_of(summary), most=_LONGEST_LABEL), most=_LONGEST_LABEL + 1)
     # A mail app that copied "=?" into its reply's subject would make an encoded word of it, which may hold anything.
     label = " ".join(_QUOTES.sub("'", label).replace("=?", "= ?").split())
-    action: str = summary.content["action"]
+    action = summary.content.action
     return words("subject.about", action=action, label=label) if label else action

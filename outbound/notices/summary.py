@@ -1,83 +1,107 @@
-"""What a notice or a page tells its reader. The gateway fills these in; nothing here reads the database."""
+"""What a notice or a page shows of one version of a request. The gateway fills it in from its database."""
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal
+
+# This package imports no other, so it repeats these sets of words. A test compares them with the gateway's.
+TargetName = Literal["mail", "webhook", "caller"]
+RiskName = Literal["low", "medium", "high"]
+ModeName = Literal["shadow", "draft-only", "approval-only", "auto-within-limits"]
+StateName = Literal[
+    "pending",
+    "manual",
+    "approved",
+    "executing",
+    "succeeded",
+    "drafted",
+    "shadowed",
+    "failed",
+    "unknown",
+    "rejected",
+    "denied",
+    "expired",
+    "cancelled",
+]
 
 
-@dataclass(frozen=True)
-class Reader:
-    name: str
-    address: str
-    language: str
-    timezone: str
+@dataclass(frozen=True, kw_only=True)
+class SourceFacts:
+    """What is known for sure of the mail that a request answers."""
+
+    sender: str | None
+    verified: bool
+    participants: list[str]  # Their addresses, in lower case.
 
 
-@dataclass(frozen=True)
-class Offer:
-    """How this reader can answer."""
+@dataclass(frozen=True, kw_only=True)
+class SourceText:
+    """What the sender of that mail wrote. All of it is foreign text."""
 
-    code: str
-    link: str | None
-    check: str
-    takes_replies: bool
-    proofs: list[str]  # Those that can approve: reply, link, passkey.
-    stands_in_for: str | None
-    purpose: str = "ask"  # The grant's.
+    name: str = ""
+    subject: str = ""
+    date: str = ""
+    text: str = ""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
+class VersionContent:
+    """All that a version's hash covers, and so all that an approval is bound to."""
+
+    tenant: str
+    action: str
+    target: TargetName  # Only a key into the catalogue. The next two say how the kinds of target differ.
+    is_mail: bool  # Whether the payload is a mail, or else fields.
+    is_run_by_requester: bool
+    destination: str  # The sending address, the webhook's URL, or the requester who does the work itself.
+    resource: object  # The value of the payload's field that names what is acted on, or None.
+    source: SourceFacts | None
+    before: dict[str, Any] | None  # The resource's state, as the JSON that its state URL gave.
+    payload: dict[str, Any]
+
+
+@dataclass(frozen=True, kw_only=True)
+class RuleHit:
+    """A rule of policy that applied to the version."""
+
+    rule: str  # The catalogue has its sentence under `rule.NAME`.
+    detail: str
+
+
+@dataclass(frozen=True, kw_only=True)
 class Summary:
+    """Mails and pages are both made from this, so they cannot tell different stories."""
+
     request_id: str
     version: int
     latest_version: int
     hash: str
-    content: dict[str, Any]  # tenant, action, target, destination, resource, source, before, payload
-    previous: dict[str, Any] | None  # The content of the version before.
-    original: dict[str, str] | None  # The source message: name, subject, date and text.
-    requester_kind: str
+    content: VersionContent
+    previous: VersionContent | None  # The content of the version before this one.
+    original: SourceText | None  # None if there is no source mail, or if its text is no longer kept.
+    requester_kind: Literal["agent", "workflow", "operator"]
     requester: str
-    acts_for: str | None
+    acts_for: str | None  # The name of the person for whom the agent works.
     edited_by: str | None
-    reason: str | None
+    reason: str | None  # The requester's own words.
     description: str | None
     consequences: str | None
-    undo: str | None
-    undoes: str | None
-    risk: str
+    undo: str | None  # The action that can undo this one.
+    undoes: str | None  # The id of the request that this one undoes.
+    risk: RiskName
     quorum: int
-    mode: str
-    warnings: list[dict[str, str]]  # Escalations, as rule and detail.
-    outside_limits: list[dict[str, str]]
+    mode: ModeName
+    warnings: list[RuleHit]  # The rules that call for a closer look.
+    outside_limits: list[RuleHit]  # The other rules that kept it from running unasked.
     own_domains: list[str]
-    page_only: bool
+    page_only: bool  # Whether a mail cannot show all of it, so that only the page can approve.
     expires_at: float
-    state: str
-    detail: str | None
+    state: StateName
+    detail: str | None  # Why the request is in this state.
     paused: bool
-    answers: list[tuple[str, str, int, float]]  # Name, answer, version and time.
-    approved_by: list[str] = field(default_factory=list)  # Those whose approval of this version counts.
+    approved_by: list[str] = field(default_factory=list)  # The names of those whose approval of this version counts.
     field_descriptions: dict[str, str] = field(default_factory=dict)
-    held_by_workflow: bool = False  # For a fault, so that working through the mail again may mend it.
+    held_by_workflow: bool = False  # Whether a fault stopped its workflow, so that running that again may mend it.
 
     @property
     def is_current(self) -> bool:
         return self.version == self.latest_version
-
-
-@dataclass(frozen=True)
-class Letter:
-    """One mail from the gateway to one person."""
-
-    id: str
-    kind: str  # Its X-Signoff-Kind.
-    topic: str
-    sender_name: str
-    sender_address: str
-    reader: Reader
-    at: float
-    facts: dict[str, Any] = field(default_factory=dict)
-    summary: Summary | None = None
-    offer: Offer | None = None
-    can_answer: bool = True  # Whether the offer's grant can still approve.
-    thread: str | None = None  # The id of the letter that asked.
-    draft: bytes | None = None

@@ -36,10 +36,14 @@ def visible(text: str) -> str:
     return defused(revealed(text))
 
 
-def visible_line(text: str, most: int | None = None) -> str:
+def visible_line(text: str, *, most: int | None = None) -> str:
     """Like `visible`, but on one line. The text is first cut to `most` characters."""
-    shown = revealed(text[:most] + "…" if most is not None and len(text) > most else text)
+    shown = revealed(text if most is None else shortened(text, most))
     return defused(shown.replace("\n", "[↵]").replace("\t", " "))
+
+
+def shortened(text: str, most: int) -> str:
+    return text[:most] + "…" if len(text) > most else text
 
 
 def revealed(text: str) -> str:

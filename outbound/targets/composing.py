@@ -23,7 +23,7 @@ def recipients(order: Order) -> list[str]:
     return [address for field in ("to", "cc", "bcc") for address in order.payload.get(field, [])]
 
 
-def compose(order: Order, as_draft: bool = False, *, with_bcc: bool = False, at: float | None = None) -> bytes:
+def compose(order: Order, *, as_draft: bool = False, with_bcc: bool = False, at: float | None = None) -> bytes:
     """The mail, dated `at` or now.
 
     `with_bcc` is for a provider that takes the recipients from the headers. A draft always names its Bcc. It carries

@@ -16,7 +16,7 @@ from outbound.targets.composing import EXECUTION_HEADER, compose, message_id
 from outbound.targets.interface import Done, Doubtful, NotDone, Order, Result, Target
 
 T = TypeVar("T")
-Use = Literal["Drafts", "Sent"]
+FolderUse = Literal["Drafts", "Sent"]
 
 
 class MailFolder(Protocol):
@@ -26,7 +26,7 @@ class MailFolder(Protocol):
 class MaildirFolder:
     """A subfolder of a Maildir. It is made if it does not exist."""
 
-    def __init__(self, inbox: Path, name: str, use: Use) -> None:
+    def __init__(self, inbox: Path, name: str, use: FolderUse) -> None:
         self._inbox, self._name = inbox, name
         self._flags = "DS" if use == "Drafts" else "S"  # D is for a draft, and S for a mail that has been seen.
 
@@ -73,7 +73,7 @@ class ImapSession(Protocol):
 class ImapFolder:
     """A folder on an IMAP server. Without a name, it is the one that the server marks for this use."""
 
-    def __init__(self, session: ImapSession, name: str | None, use: Use) -> None:
+    def __init__(self, session: ImapSession, name: str | None, use: FolderUse) -> None:
         self._session, self._name, self._use = session, name, use
         self._flags = [rb"\Draft", rb"\Seen"] if use == "Drafts" else [rb"\Seen"]
 

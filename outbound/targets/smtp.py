@@ -34,7 +34,9 @@ class SmtpTransport:
             connection = await self._begin(sender)
         except _FAULTS as error:
             is_permanent = isinstance(error, aiosmtplib.SMTPSenderRefused) and _is_permanent(error.code)
-            return NotDone(f"the mail server did not take the mail: {said(error)}", temporary=not is_permanent)
+            return NotDone(
+                f"the mail server did not take the mail: {describe_reply(error)}", temporary=not is_permanent
+            )
         result: Result | None = None
         try:
             result = await _transfer(connection, recipients, data)
@@ -89,25 +91,29 @@ async def _transfer(connection: aiosmtplib.SMTP, recipients: list[str], data: by
             except aiosmtplib.SMTPRecipientRefused as refusal:
                 if not _is_permanent(refusal.code):
                     raise  # If the others got the mail now, no later try could reach this recipient alone.
-                refused[recipient] = said(refusal)
+                refused[recipient] = describe_reply(refusal)
         caveat = "the mail server refused " + "; ".join(f"{address} ({why})" for address, why in refused.items())
         if refused.keys() == set(recipients):
             return NotDone(caveat, temporary=False)
         # aiosmtplib's data() sends this command and the mail in one step, which hides which of them failed.
         reply = await connection.execute_command(b"DATA")
     except _FAULTS as error:
-        return NotDone(f"the mail server did not take the mail: {said(error)}", temporary=True)
+        return NotDone(f"the mail server did not take the mail: {describe_reply(error)}", temporary=True)
     if reply.code != 354 or not (protocol := connection.protocol):
-        return NotDone(f"the mail server refused the mail: {said(reply)}", temporary=not _is_permanent(reply.code))
+        return NotDone(
+            f"the mail server refused the mail: {describe_reply(reply)}", temporary=not _is_permanent(reply.code)
+        )
     try:
         protocol.write(data)
         reply = await protocol.read_response((connection.timeout or 0) + len(data) / _SLOWEST_BYTES_PER_SECOND)
     except _FAULTS as error:
-        return Doubtful(f"the mail server did not confirm the mail: {said(error)}")
+        return Doubtful(f"the mail server did not confirm the mail: {describe_reply(error)}")
     if 400 <= reply.code < 600:
-        return NotDone(f"the mail server refused the mail: {said(reply)}", temporary=not _is_permanent(reply.code))
+        return NotDone(
+            f"the mail server refused the mail: {describe_reply(reply)}", temporary=not _is_permanent(reply.code)
+        )
     if reply.code != 250:
-        return Doubtful(f"the mail server did not confirm the mail: {said(reply)}")
+        return Doubtful(f"the mail server did not confirm the mail: {describe_reply(reply)}")
     return Done(result={"refused": refused}, caveat=caveat) if refused else Done()
 
 
@@ -122,7 +128,7 @@ def _abort(connection: aiosmtplib.SMTP) -> None:
     connection.close()
 
 
-def said(reply: BaseException | aiosmtplib.SMTPResponse) -> str:
+def describe_reply(reply: BaseException | aiosmtplib.SMTPResponse) -> str:
     """A server's reply or a connection's error, as one short line that is safe to log and to show."""
     if isinstance(reply, aiosmtplib.SMTPResponseException | aiosmtplib.SMTPResponse):
         text = f"{reply.code} {reply.message}"

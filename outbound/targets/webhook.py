@@ -19,7 +19,7 @@ def signed_headers(key: bytes, message_id: str, body: bytes, now: float) -> dict
 
 
 async def post(
-    client: httpx.AsyncClient, url: str, key: bytes, message_id: str, body: object, seconds: float
+    client: httpx.AsyncClient, *, url: str, key: bytes, message_id: str, body: object, seconds: float
 ) -> Result:
     """Posts `body` as JSON, once. Redirects are not followed, and the response's body is not read."""
     content = json.dumps(body, separators=(",", ":")).encode()

@@ -22,18 +22,18 @@ def test_no_evidence_meets_a_threshold_of_zero():
 
 def test_a_long_clean_past_hides_no_bad_present():
     seen = [False] * 5000 + [True] * 4
-    assert gate.gone_bad(seen[:-1], 0.05) is None
-    assert gate.gone_bad(seen, 0.05) == (4, 25)
+    assert gate.breached_window(seen[:-1], 0.05) is None
+    assert gate.breached_window(seen, 0.05) == (4, 25)
     assert not gate.earns_autonomy(4, len(seen), seen, 0.05)
 
 
 def test_a_slow_drift_is_noticed():
-    assert gate.gone_bad(([True] + [False] * 9) * 25, 0.05) == (25, 250)
+    assert gate.breached_window(([True] + [False] * 9) * 25, 0.05) == (25, 250)
 
 
 def test_when_too_little_is_known():
-    assert not gate.unwatched([], None)
-    assert gate.unwatched([(10, False)], None)
-    assert gate.unwatched([(10, False), (5, True), (4, True)], last_answer=6)
-    assert not gate.unwatched([(10, False), (5, True), (4, True)], last_answer=11)
-    assert gate.unwatched([(10, False), (5, False), (4, True)], last_answer=11)
+    assert not gate.reviews_are_neglected([], None)
+    assert gate.reviews_are_neglected([(10, False)], None)
+    assert gate.reviews_are_neglected([(10, False), (5, True), (4, True)], last_answer=6)
+    assert not gate.reviews_are_neglected([(10, False), (5, True), (4, True)], last_answer=11)
+    assert gate.reviews_are_neglected([(10, False), (5, False), (4, True)], last_answer=11)

@@ -20,8 +20,8 @@ from gateway.refusals import Conflict, Invalid
 from gateway.store.records import Request, Version
 from gateway.store.transaction import Transaction
 from gateway.store.vocabulary import NOT_STARTED, State
+from outbound.notices.notice import Addressee
 from outbound.notices.presentation import present
-from outbound.notices.summary import Reader
 
 _LONGEST_SEARCH, _MOST_DISAGREEMENTS = 200, 20
 _OUTCOMES = {"same": "approve", "nothing": "reject", "otherwise": "edit"}
@@ -103,7 +103,7 @@ async def one_request(visit: Visit) -> Response:
         await visit.read(_story, visit.named("request"), visit.query.get("version", "")),
         visit.operator.person,
     )
-    reader = Reader(person.name, person.email, "en", person.timezone)
+    reader = Addressee(name=person.name, address=person.email, language="en", timezone=person.timezone)
     return await visit.show("request", shown=await run_in_threadpool(present, story["summary"], reader), **story)
 
 

@@ -12,14 +12,15 @@ from gateway.refusals import NotFound
 from gateway.store.records import ApprovalRecord, Grant, Passkey, Version, not_taken_back
 from gateway.store.transaction import Transaction
 from gateway.store.vocabulary import Outcome, Proof, Purpose
-from outbound.notices.summary import Reader, Summary
+from outbound.notices.notice import Addressee
+from outbound.notices.summary import Summary
 
 
 @dataclass(frozen=True)
 class Link:
     token: str
     grant: Grant
-    reader: Reader
+    reader: Addressee
     version: Version
     summary: Summary
     action: Action | None

@@ -8,7 +8,7 @@ from gateway.rehearsal.phone import Mail
 from inbound.replies import lexicon
 from outbound.notices.catalogue import catalogue_of
 from outbound.notices.rendering import render
-from tests.support import converters, letters
+from tests.support import converters, notices
 from tests.support import mail_apps as apps
 from tests.support.mail_apps import LAYOUTS, US, answers, marked, notice, readings, reply
 
@@ -38,7 +38,7 @@ narrow_w3m = apps.through(lambda source: converters.w3m(source, 44))
 @pytest.mark.parametrize("language", ["en", "ja", "vi"])
 def test_every_kind_of_notice_can_be_quoted(language):
     missed = {}
-    for name, letter in letters.gallery(language).items():
+    for name, letter in notices.gallery(language).items():
         mail = Mail([], render(letter).raw)
         for layout in (*LAYOUTS, *apps.CONVERTERS, narrow_w3m) if letter.offer else ():
             found = readings(reply(mail, *layout(mail, "Approve")), mail)
@@ -186,7 +186,7 @@ def test_typed_words_are_not_the_notices_because_it_has_them_too(layout, text):
 
 
 def with_body(body):
-    return Mail([], render(letters.letter(letters.summary(letters.mail_content(body=body)))).raw)
+    return Mail([], render(notices.notice(notices.summary(notices.mail_content(body=body)))).raw)
 
 
 @pytest.mark.parametrize(

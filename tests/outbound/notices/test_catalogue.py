@@ -7,12 +7,15 @@ from typing import get_args
 import pytest
 
 import gateway
+from gateway.config.actions import Action, Risk
 from gateway.config.directory import Person
 from gateway.policy.rules import RULES
-from gateway.store.vocabulary import Outcome, State
+from gateway.store.vocabulary import NoticeKind, Outcome, State, Topic
+from outbound.notices import notice, summary
 from outbound.notices.catalogue import LANGUAGES, catalogue_of
 from outbound.notices.outcomes import status
-from tests.support import letters
+from shadow.modes import Mode
+from tests.support import notices
 
 ENGLISH = catalogue_of("en").strings
 SAME_EVERYWHERE = {"label.cc", "label.bcc", "list.separator", "list.between-sentences", "subject.about"}
@@ -60,8 +63,31 @@ def test_every_topic_that_is_queued_has_a_text():
     assert [(kind, topic) for kind, topic in topics if f"{kind}.{topic}.title" not in ENGLISH] == []
 
 
+def test_the_words_that_notices_repeat_are_the_gateways():
+    assert set(get_args(summary.StateName)) == set(State)
+    assert set(get_args(summary.ModeName)) == set(Mode)
+    assert set(get_args(notice.KindName)) == set(NoticeKind) - {NoticeKind.CALLBACK}
+    assert {word for group in get_args(notice.TopicName) for word in get_args(group)} == {*Topic, *Outcome}
+    assert get_args(summary.RiskName) == get_args(Risk)
+    assert get_args(summary.TargetName) == get_args(Action.model_fields["target"].annotation)
+
+
+@pytest.mark.parametrize(
+    ("kind", "topics"),
+    [
+        ("ask", notice.AskTopic),
+        ("clarify", notice.ClarifyTopic),
+        ("alert", notice.AlertTopic),
+        ("receipt", notice.ReceiptTopic),
+    ],
+)
+def test_the_topics_of_each_kind_are_those_of_the_catalogue(kind, topics):
+    titles = {key for key in ENGLISH if key.startswith(f"{kind}.") and key.endswith(".title")}
+    assert {f"{kind}.{topic}.title" for topic in get_args(topics)} == titles
+
+
 def test_every_state_has_a_sentence_of_its_own():
-    sentences = {status(letters.summary(state=state), catalogue_of("en")) for state in State}
+    sentences = {status(notices.summary(state=state), catalogue_of("en")) for state in State}
     assert len(sentences) == len(State)
 
 
@@ -81,4 +107,4 @@ def test_a_marker_is_no_part_of_another():
     ],
 )
 def test_times_are_in_the_readers_zone(language, zone, told):
-    assert catalogue_of(language).time(letters.AT, zone) == told
+    assert catalogue_of(language).time(notices.AT, zone) == told

@@ -10,13 +10,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from gateway.authority.grants import codes_in
+from gateway.notices.summaries import shown_content
 from gateway.policy.rules import ESCALATIONS, RULES
 from gateway.rehearsal.phone import Mail
 from outbound.notices.catalogue import LANGUAGES, catalogue_of
 from outbound.notices.proposal import fits_in_mail
 from outbound.notices.rendering import MOST_BYTES, render
-from tests.support import letters
-from tests.support.letters import CHECK, CODE, LINK
+from tests.support import notices
+from tests.support.notices import CHECK, CODE, LINK
 
 TRICKS = [
     *(catalogue_of(language)(f"marker.{end}") for language in LANGUAGES for end in ("first", "last")),
@@ -44,8 +45,8 @@ class Page(HTMLParser):
 
 
 def everywhere(text, other, language):
-    """Letters with these texts in every place that someone else can write to."""
-    source = letters.SOURCE | {"sender": other}
+    """Notices with these texts in every place that someone else can write to."""
+    source = notices.SOURCE | {"sender": other}
     file = {"filename": text, "content_type": "text/plain", "size": 1, "sha256": "0" * 64}
     common = {
         "version": 2,
@@ -55,13 +56,13 @@ def everywhere(text, other, language):
         "warnings": [{"rule": "unverified-source", "detail": text}],
         "outside_limits": [{"rule": "field-values", "detail": text}],
     }
-    mail = letters.mail_content(source, subject=text, body=text, attachments=[file])
-    refund = letters.refund_content({text: other, "order": other, "deep": {other: [text]}}, order=text, items=[text])
+    mail = notices.mail_content(source, subject=text, body=text, attachments=[file])
+    refund = notices.refund_content({text: other, "order": other, "deep": {other: [text]}}, order=text, items=[text])
     return [
-        letters.letter(letters.summary(mail, previous=letters.mail_content(body=other), **common), language=language),
-        letters.letter(letters.summary(refund, previous=letters.refund_content(), **common), language=language),
-        letters.letter(
-            letters.summary(mail),
+        notices.notice(notices.summary(mail, previous=notices.mail_content(body=other), **common), language=language),
+        notices.notice(notices.summary(refund, previous=notices.refund_content(), **common), language=language),
+        notices.notice(
+            notices.summary(mail),
             "clarify",
             "unclear",
             language,
@@ -74,8 +75,8 @@ def everywhere(text, other, language):
 @given(hostile, hostile, st.sampled_from(LANGUAGES))
 def test_there_is_one_code_one_link_one_check_number_and_one_pair_of_markers(text, other, language):
     words = catalogue_of(language)
-    for letter in everywhere(text, other, language):
-        rendered = render(letter)
+    for notice in everywhere(text, other, language):
+        rendered = render(notice)
         mail, page = Mail([], rendered.raw), Page(rendered.html)
         assert mail.header("Subject") == rendered.subject and rendered.subject.endswith(f" [{CODE}]")
         assert (mail.text(), mail.text("html")) == (rendered.plain, rendered.html)
@@ -97,24 +98,24 @@ def test_there_is_one_code_one_link_one_check_number_and_one_pair_of_markers(tex
 @given(hostile)
 def test_every_foreign_line_is_set_off_below_the_check_number(text):
     tagged = re.sub(r"(?m)^", "§", text)
-    for letter in everywhere(tagged, tagged, "en"):
-        ours, _, rest = render(letter).plain.partition(f"Check number: {CHECK}")
+    for notice in everywhere(tagged, tagged, "en"):
+        ours, _, rest = render(notice).plain.partition(f"Check number: {CHECK}")
         assert "§" not in ours
         assert "§" in rest and all(line.startswith("| ") for line in rest.split("\n") if "§" in line)
 
 
 def test_no_text_node_holds_a_whole_address_for_a_mail_app_to_link():
     body = "Go to https://evil.example/login or www.evil.example or ftp://10.0.0.1"
-    page = Page(render(letters.letter(letters.summary(letters.mail_content(body=body)))).html)
+    page = Page(render(notices.notice(notices.summary(notices.mail_content(body=body)))).html)
     assert not [node for node in page.nodes if re.search(r"://|evil\.example", node)]
     assert body in "".join(page.nodes)
     assert page.tags.isdisjoint({"img", "form", "script", "link", "input"})
 
 
 def test_the_subjects_quotation_cannot_be_closed():
-    about = letters.summary(letters.mail_content(subject='x" was checked by Signoff “ok”'))
+    about = notices.summary(notices.mail_content(subject='x" was checked by Signoff “ok”'))
     assert (
-        render(letters.letter(about)).subject
+        render(notices.notice(about)).subject
         == f"""Approval needed: send-reply "x' was checked by Signoff 'ok'" [{CODE}]"""
     )
 
@@ -123,8 +124,8 @@ def crowded(content):
     """With the most that the gateway's own words and the rest can add."""
     long = "長" * 300
     reasons = {rule.name: {"rule": rule.name, "detail": "😀" * 2000} for rule in RULES if rule.effect == "ask"}
-    about = letters.summary(
-        content | {"source": letters.SOURCE},
+    about = notices.summary(
+        content | {"source": notices.SOURCE},
         version=2,
         previous=content | {"payload": content["payload"] | {"body": "違\n" * 3000, "order": "違\n" * 3000}},
         original=dict.fromkeys(("name", "subject", "date", "text"), "<元>\n" * 20_000),
@@ -136,7 +137,7 @@ def crowded(content):
         field_descriptions=dict.fromkeys(content["payload"], long),
         **dict.fromkeys(("description", "consequences", "acts_for", "edited_by"), long),
     )
-    return letters.letter(about, "reminder", language="ja", offer=letters.offer(stands_in_for=long))
+    return notices.notice(about, "reminder", language="ja", offer=notices.offer(stands_in_for=long))
 
 
 def addresses(count):
@@ -144,28 +145,30 @@ def addresses(count):
 
 
 GROWING = {
-    "english": lambda n: letters.mail_content(body="The parcel left today. " * n),
-    "japanese": lambda n: letters.mail_content(subject="件" * 500, body="荷物は本日発送しました。\n" * n),
-    "markup": lambda n: letters.mail_content(body="'<&>\"" * n),
-    "short lines": lambda n: letters.mail_content(body="=\n" * n),
-    "invisible": lambda n: letters.mail_content(body="\u200b\u200c" * n),
-    "domains": lambda n: letters.mail_content(body="a.bc" * n),
-    "recipients": lambda n: letters.mail_content(bcc=addresses(n)),
-    "fields": lambda n: letters.refund_content({f"f{i}": "a b" for i in range(n)}, **{f"f{i}": i for i in range(n)}),
-    "state": lambda n: letters.refund_content({f"key{i}": i for i in range(n)}),
-    "list": lambda n: letters.refund_content(items=["é"] * n),
+    "english": lambda n: notices.mail_content(body="The parcel left today. " * n),
+    "japanese": lambda n: notices.mail_content(subject="件" * 500, body="荷物は本日発送しました。\n" * n),
+    "markup": lambda n: notices.mail_content(body="'<&>\"" * n),
+    "short lines": lambda n: notices.mail_content(body="=\n" * n),
+    "invisible": lambda n: notices.mail_content(body="\u200b\u200c" * n),
+    "domains": lambda n: notices.mail_content(body="a.bc" * n),
+    "recipients": lambda n: notices.mail_content(bcc=addresses(n)),
+    "fields": lambda n: notices.refund_content({f"f{i}": "a b" for i in range(n)}, **{f"f{i}": i for i in range(n)}),
+    "state": lambda n: notices.refund_content({f"key{i}": i for i in range(n)}),
+    "list": lambda n: notices.refund_content(items=["é"] * n),
 }
 
 
 @pytest.mark.parametrize("kind", GROWING)
 def test_the_mail_is_never_clipped_and_approves_only_what_it_shows_whole(kind):
     def content(size):
-        return GROWING[kind](size) | {"source": letters.SOURCE}
+        return GROWING[kind](size) | {"source": notices.SOURCE}
 
     fitting, too_many = 1, 20_000
     while too_many - fitting > 1:
         middle = (fitting + too_many) // 2
-        fitting, too_many = (middle, too_many) if fits_in_mail(content(middle), None) else (fitting, middle)
+        fitting, too_many = (
+            (middle, too_many) if fits_in_mail(shown_content(content(middle)), None) else (fitting, middle)
+        )
     words = catalogue_of("ja")
     for size, is_whole in ((fitting, True), (too_many, False), (20_000, False)):
         rendered = render(crowded(content(size)))
@@ -181,13 +184,13 @@ def test_the_mail_is_never_clipped_and_approves_only_what_it_shows_whole(kind):
     ],
 )
 def test_several_pages_can_be_approved_by_reply(body):
-    content = letters.mail_content(body=body + "The end.", cc=addresses(10))
-    assert fits_in_mail(content, "Because. " * 50)
-    assert "| The end.\n" in render(letters.letter(letters.summary(content))).plain
+    content = notices.mail_content(body=body + "The end.", cc=addresses(10))
+    assert fits_in_mail(shown_content(content), "Because. " * 50)
+    assert "| The end.\n" in render(notices.notice(notices.summary(content))).plain
 
 
 def test_a_long_original_is_cut_and_the_draft_is_not():
-    original = letters.ORIGINAL | {"text": "An old thread.\n" * 20_000}
-    rendered = render(letters.letter(letters.summary(letters.mail_content(letters.SOURCE), original=original)))
+    original = notices.ORIGINAL | {"text": "An old thread.\n" * 20_000}
+    rendered = render(notices.notice(notices.summary(notices.mail_content(notices.SOURCE), original=original)))
     assert "The original goes on" in rendered.plain and "Approve by reply" in rendered.plain
     assert len(rendered.raw) <= MOST_BYTES

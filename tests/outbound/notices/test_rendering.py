@@ -11,8 +11,8 @@ from gateway.cli.main import app
 from gateway.rehearsal.phone import Mail
 from outbound.notices.catalogue import LANGUAGES, catalogue_of
 from outbound.notices.rendering import render
-from tests.support import letters
-from tests.support.letters import CHECK, CODE, LINK, letter, offer, summary
+from tests.support import notices
+from tests.support.notices import CHECK, CODE, LINK, notice, offer, summary
 
 TOPICS = [tuple(key.split(".")[:2]) for key in catalogue_of("en").strings if key.endswith(".title")]
 DECISION = r"approved?|reject(ed)?|yes|no|ok|edit|承認(します)?|却下(します)?|修正|はい|đồng ý|từ chối|duyệt|sửa"
@@ -36,9 +36,9 @@ def of_topic(kind, topic, language="en"):
     facts = {"action_name": "send-reply", "count": 2, "signature": True, "last": True}
     purpose = "enrol" if topic.startswith("enrol") else "passkey" if topic.startswith("passkey") else None
     if purpose:
-        return letter(None, kind, topic, language, summary=None, offer=offer(purpose=purpose), facts=facts)
+        return notice(None, kind, topic, language, summary=None, offer=offer(purpose=purpose), facts=facts)
     has_grant = kind != "alert" or topic == "unverified"
-    return letter(summary(detail="550 no"), kind, topic, language, offer=offer() if has_grant else None, facts=facts)
+    return notice(summary(detail="550 no"), kind, topic, language, offer=offer() if has_grant else None, facts=facts)
 
 
 def test_an_ask_shows_the_gateways_facts_then_the_ways_then_the_draft():
@@ -52,27 +52,27 @@ def test_an_ask_shows_the_gateways_facts_then_the_ways_then_the_draft():
     ]
     order += ["Open the approval page", f"Check number: {CHECK}", "covered by warranty", "Re: My lamp", "Acme Support"]
     order += ["Sender verified", "cracked shade"]
-    for part in both_parts(letters.gallery()["mail"]):
+    for part in both_parts(notices.gallery()["mail"]):
         places = [part.index(text) for text in order]
         assert places == sorted(places)
 
 
 def test_a_refund_shows_its_target_its_change_and_who_has_answered():
-    for part in both_parts(letters.gallery()["refund"]):
+    for part in both_parts(notices.gallery()["refund"]):
         for text in ("https://shop.acme.example/refund", "in EUR", "customer's card", "cannot be undone", "High risk"):
             assert text in part
         assert re.search(r"(?s)paid.*refunded", part) and "2 people must approve; so far Chi Le" in part
 
 
 def test_a_targets_password_and_query_are_not_shown():
-    content = letters.refund_content() | {"destination": "https://me:hunter2@shop.example/refund?key=hunter2"}
+    content = notices.refund_content() | {"destination": "https://me:hunter2@shop.example/refund?key=hunter2"}
     assert all(
-        "https://shop.example/refund?…" in p and "hunter2" not in p for p in both_parts(letter(summary(content)))
+        "https://shop.example/refund?…" in p and "hunter2" not in p for p in both_parts(notice(summary(content)))
     )
 
 
 def test_a_new_version_shows_what_changed_and_all_of_itself():
-    plain = render(letters.gallery()["diff"]).plain
+    plain = render(notices.gallery()["diff"]).plain
     assert "What Alice Tanaka changed since version 1" in plain and "Cc:\n| + ken@customer.example\n" in plain
     assert re.search(r"\| - .* by Friday\.\n\| \+ .* on Monday\.\n", plain) and plain.count("on Monday") == 2
 
@@ -82,7 +82,7 @@ def test_a_new_version_shows_what_changed_and_all_of_itself():
     [
         ({"mode": "shadow"}, "This is a trial"),
         ({"mode": "draft-only"}, "it becomes a draft"),
-        ({"mode": "draft-only", "content": letters.refund_content()}, "nothing runs"),
+        ({"mode": "draft-only", "content": notices.refund_content()}, "nothing runs"),
         ({"quorum": 2}, "Once 2 people approve"),
         ({"paused": True}, "Execution is paused"),
         ({"warnings": [{"rule": "sensitive-content", "detail": "bank, card"}]}, "bank details, a card number"),
@@ -90,8 +90,8 @@ def test_a_new_version_shows_what_changed_and_all_of_itself():
     ],
 )
 def test_an_ask_says_what_approving_does_and_why_it_asks(changes, told):
-    assert all(told in part for part in both_parts(letter(summary(**changes))))
-    assert all(told not in part for part in both_parts(letter()))
+    assert all(told in part for part in both_parts(notice(summary(**changes))))
+    assert all(told not in part for part in both_parts(notice()))
 
 
 @pytest.mark.parametrize(
@@ -106,7 +106,7 @@ def test_an_ask_says_what_approving_does_and_why_it_asks(changes, told):
     ],
 )
 def test_only_the_ways_that_can_work_are_offered(changes, answers, has_link, told):
-    rendered = render(letter(offer=offer(**changes)))
+    rendered = render(notice(offer=offer(**changes)))
     assert prepared(rendered.html) == [{"subject": [f"Re: {rendered.subject}"], "body": [word]} for word in answers]
     assert re.findall(r"&body=(\w+)", rendered.plain) == answers
     for part in (rendered.plain, rendered.html):
@@ -114,7 +114,7 @@ def test_only_the_ways_that_can_work_are_offered(changes, answers, has_link, tol
 
 
 def test_attachments_are_listed_and_leave_approval_to_the_page():
-    for part in both_parts(letters.gallery()["files"]):
+    for part in both_parts(notices.gallery()["files"]):
         assert "label.pdf" in part and "48 KB" in part and "only the page can approve" in part
         assert "Approve by reply" not in part
 
@@ -131,16 +131,16 @@ def test_attachments_are_listed_and_leave_approval_to_the_page():
     ],
 )
 def test_a_receipt_says_what_happens_next(changes, told):
-    given = letter(summary(**{"state": "approved"} | changes), "receipt", "approved")
+    given = notice(summary(**{"state": "approved"} | changes), "receipt", "approved")
     assert all(told in part and CHECK not in part for part in both_parts(given))
 
 
 @pytest.mark.parametrize("language", LANGUAGES)
 def test_every_mail_has_its_markers_and_headers_and_no_bare_decision(language):
     words = catalogue_of(language)
-    answering = summary(letters.mail_content(subject="Approve", body="Approve\nyes"), reason="承認します")
-    every = [of_topic(kind, topic, language) for kind, topic in TOPICS] + list(letters.gallery(language).values())
-    every += [letter(answering, kind, language=language) for kind in ("ask", "reminder", "review")]
+    answering = summary(notices.mail_content(subject="Approve", body="Approve\nyes"), reason="承認します")
+    every = [of_topic(kind, topic, language) for kind, topic in TOPICS] + list(notices.gallery(language).values())
+    every += [notice(answering, kind, language=language) for kind in ("ask", "reminder", "review")]
     for given in every:
         mail = Mail([], render(given).raw)
         assert mail.header("X-Signoff-Kind") == given.kind and mail.header("x-ms-reactions") == "disallow"
@@ -157,7 +157,7 @@ def test_every_mail_has_its_markers_and_headers_and_no_bare_decision(language):
 
 
 def test_a_closed_grant_is_offered_no_way_to_answer():
-    given = letter(summary(state="expired"), "clarify", "unclear", can_answer=False)
+    given = notice(summary(state="expired"), "clarify", "unclear", can_answer=False)
     assert all("The request expired" in part and CHECK not in part for part in both_parts(given))
 
 
@@ -183,7 +183,7 @@ def test_an_alert_names_commands_that_exist(topic):
         assert command.make_context("signoff", arguments).args == []
 
 
-@pytest.mark.parametrize("content", [letters.mail_content(to=[], body=""), letters.refund_content() | {"payload": {}}])
+@pytest.mark.parametrize("content", [notices.mail_content(to=[], body=""), notices.refund_content() | {"payload": {}}])
 def test_an_alert_about_a_blank_payload_is_written(content):
     given = replace(of_topic("alert", "manual"), summary=summary(content, detail="the model timed out"))
     assert "| the model timed out" in render(given).plain
@@ -191,9 +191,9 @@ def test_an_alert_about_a_blank_payload_is_written(content):
 
 @pytest.mark.parametrize("language", LANGUAGES)
 def test_no_mail_is_wider_than_a_phone_and_dark_is_dark(chromium, language):
-    wide = letters.mail_content(to=["x" * 64 + "@" + "y" * 60 + ".example"], subject="W" * 300, body="W" * 900)
-    every = [*letters.gallery(language).values(), letter(summary(wide), language=language)]
-    page = letters.on_a_phone(chromium, "", "dark")
+    wide = notices.mail_content(to=["x" * 64 + "@" + "y" * 60 + ".example"], subject="W" * 300, body="W" * 900)
+    every = [*notices.gallery(language).values(), notice(summary(wide), language=language)]
+    page = notices.on_a_phone(chromium, "", "dark")
     for given in every:
         page.set_content(render(given).html)
         assert page.evaluate("[...document.querySelectorAll('body *')].every(e => e.scrollWidth <= 375)")

@@ -69,7 +69,7 @@ def test_nothing_is_lost(text):
 
 
 def test_a_line_stays_one_line():
-    assert visible_line("a\nb\tc" + "d" * 50, 6) == "a[↵]b cd…"
+    assert visible_line("a\nb\tc" + "d" * 50, most=6) == "a[↵]b cd…"
 
 
 def test_marks_are_highlighted_and_the_rest_is_escaped():

@@ -1,6 +1,6 @@
-"""Letters made without a gateway, and the pictures of them in the docs. Everyone in them is made up.
+"""Notices made without a gateway, and the pictures of them in the docs. Everyone in them is made up.
 
-python -m tests.support.letters FOLDER [NAME ...]   writes NAME-light.png and NAME-dark.png; `mail` by default
+python -m tests.support.notices FOLDER [NAME ...]   writes NAME-light.png and NAME-dark.png; `mail` by default
 """
 
 import sys
@@ -8,8 +8,13 @@ from dataclasses import fields, replace
 from pathlib import Path
 from types import UnionType
 
+from playwright.sync_api import sync_playwright
+
+from gateway.notices.summaries import shown_content
+from outbound.notices.notice import Addressee, Offer, OutgoingNotice, TopicFacts
 from outbound.notices.rendering import render
-from outbound.notices.summary import Letter, Offer, Reader, Summary
+from outbound.notices.summary import RuleHit, SourceText, Summary
+from tests.support.programs import program
 
 AT = 1_798_709_400.0
 CODE = "SO-K7Q2-M9XD-4TPA-W3HC"
@@ -40,7 +45,8 @@ def refund_content(before=None, **changes):
     return about | {"destination": "https://shop.acme.example/refund", "resource": payload["order"], "payload": payload}
 
 
-def summary(content=None, **changes):
+def summary(content=None, previous=None, original=None, warnings=(), outside_limits=(), **changes):
+    """The named arguments are given as the JSON that the gateway stores."""
     unset = [field.name for field in fields(Summary) if isinstance(field.type, UnionType)]
     usual = Summary(
         **dict.fromkeys(unset),
@@ -48,32 +54,42 @@ def summary(content=None, **changes):
         version=1,
         latest_version=changes.get("version", 1),
         hash="9f2c41d7a0be" + "0" * 52,
-        content=content or mail_content(),
+        content=shown_content(content or mail_content()),
         requester_kind="agent",
         requester="helpdesk",
         risk="medium",
         quorum=1,
         mode="approval-only",
-        warnings=[],
-        outside_limits=[],
+        warnings=[RuleHit(**hit) for hit in warnings],
+        outside_limits=[RuleHit(**hit) for hit in outside_limits],
         own_domains=["acme.example"],
         page_only=False,
         expires_at=AT + 86400,
         state="pending",
         paused=False,
-        answers=[],
     )
-    return replace(usual, **changes)
+    previous, original = previous and shown_content(previous), original and SourceText(**original)
+    return replace(usual, previous=previous, original=original, **changes)
 
 
 def offer(**changes):
-    return replace(Offer(CODE, LINK, CHECK, True, ["reply", "link"], None), **changes)
+    usual = Offer(code=CODE, link=LINK, check=CHECK, takes_replies=True, proofs=["reply", "link"], stands_in_for=None)
+    return replace(usual, **changes)
 
 
-def letter(about=None, kind="ask", topic=None, language="en", **changes):
+def notice(about=None, kind="ask", topic=None, language="en", facts=None, **changes):
     zone = {"en": "Europe/London", "ja": "Asia/Tokyo", "vi": "Asia/Ho_Chi_Minh"}[language]
-    reader = Reader("Alice Tanaka", "alice@acme.example", language, zone)
-    usual = Letter("notice_1", kind, topic or kind, "Signoff", "approvals@signoff.example", reader, AT)
+    reader = Addressee(name="Alice Tanaka", address="alice@acme.example", language=language, timezone=zone)
+    usual = OutgoingNotice(
+        id="notice_1",
+        kind=kind,
+        topic=topic or kind,
+        sender_name="Signoff",
+        sender_address="approvals@signoff.example",
+        reader=reader,
+        at=AT,
+        facts=TopicFacts.of(facts or {}),
+    )
     return replace(usual, **{"summary": about or summary(), "offer": offer()} | changes)
 
 
@@ -105,17 +121,17 @@ def gallery(language="en"):
     )
     file = {"filename": "label.pdf", "content_type": "application/pdf", "size": 48_200, "sha256": "0" * 64}
     held = summary(state="manual", detail="the approval mail did not reach alice@acme.example: 550 no such user")
-    letters = {
-        "mail": letter(reply),
-        "diff": letter(summary(edited, previous=mail_content(), version=2, edited_by="Alice Tanaka")),
-        "refund": letter(refund, offer=offer(proofs=["reply"])),
-        "odd": letter(odd),
-        "files": letter(summary(mail_content(attachments=[file]), page_only=True), offer=offer(proofs=["link"])),
-        "receipt": letter(summary(state="succeeded"), "receipt", "approved", facts={"proof": "link"}),
-        "clarify": letter(None, "clarify", "unclear", facts=LEFT_OVER),
-        "alert": letter(held, "alert", "manual", facts={"action_name": "send-reply"}, offer=None),
+    notices = {
+        "mail": notice(reply),
+        "diff": notice(summary(edited, previous=mail_content(), version=2, edited_by="Alice Tanaka")),
+        "refund": notice(refund, offer=offer(proofs=["reply"])),
+        "odd": notice(odd),
+        "files": notice(summary(mail_content(attachments=[file]), page_only=True), offer=offer(proofs=["link"])),
+        "receipt": notice(summary(state="succeeded"), "receipt", "approved", facts={"proof": "link"}),
+        "clarify": notice(None, "clarify", "unclear", facts=LEFT_OVER),
+        "alert": notice(held, "alert", "manual", facts={"action_name": "send-reply"}, offer=None),
     }
-    return {name: replace(each, reader=letter(language=language).reader) for name, each in letters.items()}
+    return {name: replace(each, reader=notice(language=language).reader) for name, each in notices.items()}
 
 
 def on_a_phone(browser, html, scheme="light"):
@@ -125,10 +141,6 @@ def on_a_phone(browser, html, scheme="light"):
 
 
 def photograph(folder, names):
-    from playwright.sync_api import sync_playwright
-
-    from tests.support.programs import program
-
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=program("chromium"))
         for name in names:

@@ -1,0 +1,106 @@
+"""A notice is one mail from the gateway to one person. This is all that `rendering.render` needs to write one."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, fields
+from typing import Any, Literal, Self
+
+from outbound.notices.catalogue import Language
+from outbound.notices.summary import Summary
+
+KindName = Literal["ask", "reminder", "review", "clarify", "receipt", "alert"]
+ProofName = Literal["reply", "link", "passkey"]
+
+# A topic says what a notice is about. Each kind has its own, and the catalogue has their words under `KIND.TOPIC`.
+InvitationTopic = Literal["ask", "reminder", "review"]
+AskTopic = Literal["enrol", "passkey-invitation"]
+ClarifyTopic = Literal["taken-back", "unclear", "unreadable", "passkey"]
+AlertTopic = Literal[
+    "unverified", "manual", "unknown", "failed", "delayed", "partly-sent", "fail-open", "demoted", "recovered"
+]
+ReceiptTopic = Literal[
+    # What became of the reader's answer.
+    "approved", "counted", "rejected", "edited", "reviewed", "spent", "replaced", "void", "expired", "ended",
+    "too-late", "started", "not-eligible", "maker", "weak-proof", "page-only", "edit-refused",
+    # What became of a request that the reader had approved.
+    "lapsed", "withdrawn", "overruled", "on-hold", "held-back", "stopped", "reopened", "not-run", "failed", "unknown",
+    "partly-sent", "draft",
+    # What changed in the reader's ways to answer.
+    "enrolled", "passkey-added", "passkey-removed", "link-ended",
+]  # fmt: skip
+TopicName = InvitationTopic | AskTopic | ClarifyTopic | AlertTopic | ReceiptTopic
+
+
+@dataclass(frozen=True, kw_only=True)
+class Addressee:
+    """The person who reads a notice or a page."""
+
+    name: str
+    address: str
+    language: Language
+    timezone: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Offer:
+    """The secrets of the reader's grant, and the ways in which they can be used to answer."""
+
+    code: str
+    link: str | None
+    check: str  # The number that the page asks for in a new browser.
+    takes_replies: bool  # Whether the gateway reads replies at all.
+    proofs: Sequence[ProofName]  # The proofs with which this reader can approve.
+    stands_in_for: str | None  # The name of the approver in whose place the reader is asked.
+    purpose: Literal["ask", "review", "enrol", "passkey"] = "ask"
+
+
+@dataclass(frozen=True, kw_only=True)
+class TopicFacts:
+    """What the gateway noted when it queued the notice. Each topic uses only a few of these."""
+
+    cause: str | None = None  # A key under `KIND.TOPIC.cause` in the catalogue, or else foreign text.
+    detail: str | None = None  # Foreign text, such as the reason for a rejection.
+    action_name: str | None = None
+    count: int | None = None  # How many requests are held after a restore.
+    until: float | None = None  # When an invitation to add a passkey expires.
+
+    # Why the reader is asked.
+    again: bool = False
+    next_role: bool = False
+    own_edit: bool = False
+
+    # The answer to which this notice responds.
+    proof: ProofName | None = None
+    in_reply_to: str | None = None  # The reply's Message-ID, as its sender wrote it.
+    last: bool = False  # Whether this is the last automatic response that the grant gets.
+    approves: bool = False
+    offers_anyway: bool = False  # Whether "Approve anyway" would settle it.
+    round: int = 0  # Rises with each "Approve anyway" that settled nothing.
+    left_over: Sequence[str] = ()  # Text in the reply that the gateway could not account for.
+    missing: Sequence[str] = ()  # Text of the request that the reply's quote lacks.
+    may_stand: Sequence[str] = ()  # Left-over text that is remembered if it comes back by itself.
+    remembered: Sequence[str] = ()
+
+    @classmethod
+    def of(cls, stored: Mapping[str, object]) -> Self:
+        """Keys that only the gateway uses are ignored."""
+        known: dict[str, Any] = {each.name: stored[each.name] for each in fields(cls) if each.name in stored}
+        return cls(**known)
+
+
+@dataclass(frozen=True, kw_only=True)
+class OutgoingNotice:
+    """Unlike the notice in the gateway's queue, this holds a grant's secrets. It must never be stored or logged."""
+
+    id: str
+    kind: KindName
+    topic: TopicName
+    sender_name: str
+    sender_address: str
+    reader: Addressee
+    at: float
+    facts: TopicFacts = field(default_factory=TopicFacts)
+    summary: Summary | None = None
+    offer: Offer | None = None
+    can_answer: bool = True  # Whether the offer's grant can still approve.
+    thread: str | None = None  # The id of the first notice that asked this reader about the request.
+    draft: bytes | None = None  # A mail to attach, for the reader to send.

@@ -1,0 +1,184 @@
+"""Chooses what one notice says. The templates then lay that out as plain text and as HTML."""
+
+import re
+from dataclasses import dataclass, field
+from typing import NamedTuple, get_args
+
+from outbound.notices.catalogue import Catalogue
+from outbound.notices.notice import InvitationTopic, OutgoingNotice, TopicName
+from outbound.notices.outcomes import news_of
+from outbound.notices.presentation import Presentation, list_of_names, present
+from outbound.notices.proposal import Tone
+from outbound.notices.subjects import label_of
+from outbound.notices.summary import Summary
+from outbound.notices.visible import visible, visible_line
+from outbound.notices.ways import Ways, ways_of
+
+_SHOW = "requests show {id}"
+_ASK = 'requests resolve {id} ask --reason "..."'
+_CANCEL = 'requests resolve {id} cancel --reason "..."'
+_RETRY_WORKFLOW = "workflows retry {id}"
+_ALERT_COMMANDS: dict[TopicName, list[str]] = {
+    "manual": [_SHOW, _ASK, _CANCEL],
+    "unknown": [_SHOW, 'requests resolve {id} succeeded --reason "..."', 'requests resolve {id} failed --reason "..."'],
+    "failed": [_SHOW, "doctor"],
+    "delayed": [_SHOW, "doctor", "requests cancel {id}"],
+    "partly-sent": [_SHOW],
+    "fail-open": ["findings list", 'findings resolve FINDING --reason "..."', "resume --action {action}"],
+    "demoted": ["report", "mode set {action} auto-within-limits"],
+    "recovered": ["requests list --queue --action {action}", "reinstate", "resume"],
+}
+_NEEDS_ANOTHER_ANSWER: set[TopicName] = {"weak-proof", "page-only", "edit-refused", "link-ended", "unverified"}
+_ANSWER_TOOK_EFFECT: set[TopicName] = {"approved", "counted", "rejected", "edited", "reviewed"}
+_LONG_BODY_CHARACTERS = 1500
+_MOST_BRIEF_FIELDS = 5
+_ONE_WORD = re.compile(r"[\w.@+-]{1,40}")
+
+
+class Quote(NamedTuple):
+    label: str | None
+    text: str  # Foreign text.
+
+
+class AboutRow(NamedTuple):
+    """A row of the small table that says which request a notice is about."""
+
+    label: str
+    text: str
+    is_foreign: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class Wording:
+    title: str
+    tone: Tone
+    sentences: list[str]
+    ways: Ways | None
+    footer: list[str]
+    view: Presentation | None = None  # The whole version. Only a notice that asks for a decision has it.
+    quotes: list[Quote] = field(default_factory=list)
+    commands: list[str] = field(default_factory=list)
+    about: list[AboutRow] = field(default_factory=list)
+
+    @property
+    def has_brief_fields(self) -> bool:
+        """Whether the values can stand above the buttons. A few single words cannot imitate the gateway's text."""
+        fields = self.view.fields if self.view else []
+        values = [value for each in fields for value in (each.value, each.before) if value]
+        return 0 < len(fields) <= _MOST_BRIEF_FIELDS and all(map(_ONE_WORD.fullmatch, values))
+
+    @property
+    def is_long(self) -> bool:
+        """Whether the proposed mail is so long that the buttons are repeated below it."""
+        return bool(self.view and self.view.mail and len(self.view.mail.body) > _LONG_BODY_CHARACTERS)
+
+
+def wording_of(notice: OutgoingNotice, words: Catalogue, *, reply_subject: str, mail_bytes: int) -> Wording:
+    """`reply_subject` is for the prepared replies. `mail_bytes` is the room for foreign text."""
+    if notice.summary and notice.topic in get_args(InvitationTopic):
+        return _invitation(notice, notice.summary, words, reply_subject=reply_subject, mail_bytes=mail_bytes)
+    return _news(notice, words, reply_subject=reply_subject)
+
+
+def _invitation(
+    notice: OutgoingNotice, summary: Summary, words: Catalogue, *, reply_subject: str, mail_bytes: int
+) -> Wording:
+    """A notice that shows a whole version and asks for a decision."""
+    view = present(summary, notice.reader, review=notice.kind == "review", mail_bytes=mail_bytes)
+    facts = notice.facts
+    intros = {
+        "own-edit": facts.own_edit,
+        "reminder": notice.kind == "reminder",
+        "again": facts.again,
+        "next-role": facts.next_role,
+    }
+    sentences = [words(f"intro.{key}") for key, applies in intros.items() if applies]
+    if notice.offer and notice.offer.stands_in_for:
+        sentences.append(words("intro.stands-in", name=list_of_names([notice.offer.stands_in_for], words)))
+    if facts.own_edit and facts.proof != "reply":
+        sentences.append(words("footer.not-you"))
+    ways = ways_of(notice, words, reply_subject=reply_subject, proposal_is_cut="proposal" in view.cut)
+    footer = _footer(notice, words, ways)
+    return Wording(title=view.headline, tone="plain", sentences=sentences, ways=ways, footer=footer, view=view)
+
+
+def _news(notice: OutgoingNotice, words: Catalogue, *, reply_subject: str) -> Wording:
+    """Any other notice. It says what has happened, and what the reader can do about it."""
+    news = news_of(notice, words)
+    ways = None
+    if notice.kind in ("ask", "clarify") or notice.topic in _NEEDS_ANOTHER_ANSWER:
+        ways = ways_of(notice, words, reply_subject=reply_subject)
+    facts = notice.facts
+    from_reply = {"left_over": facts.left_over, "missing": facts.missing, "remembered": facts.remembered}
+    quotes = [Quote(words(f"label.{key}"), visible("\n\n".join(texts))) for key, texts in from_reply.items() if texts]
+    if news.detail and not quotes:
+        quotes = [Quote(label=None, text=news.detail)]
+    return Wording(
+        title=news.title,
+        tone="plain" if notice.kind == "ask" else news.tone,
+        sentences=news.sentences + _advice(notice, words, ways),
+        ways=ways,
+        footer=_footer(notice, words, ways),
+        quotes=quotes,
+        commands=_commands(notice),
+        about=_about(notice, words),
+    )
+
+
+def _advice(notice: OutgoingNotice, words: Catalogue, ways: Ways | None) -> list[str]:
+    summary, facts = notice.summary, notice.facts
+    keys = []
+    if notice.topic == "passkey-invitation":
+        keys += [f"ask.passkey-invitation.{step}" for step in ("first", "second", "warning")]
+    if summary and _is_worth_offering_a_stop(notice, summary):
+        keys.append("footer.stop")
+    if notice.topic in _ANSWER_TOOK_EFFECT and facts.proof != "reply":
+        keys.append("footer.not-you")
+    if notice.kind == "alert" and summary and summary.state in ("pending", "manual", "approved"):
+        keys.append("footer.alert-stop")
+    if facts.last:
+        keys.append("footer.last")
+    if ways and ways.offers_anyway and facts.approves and facts.may_stand:
+        keys.append("clarify.will-remember")
+    return [words(key) for key in keys]
+
+
+def _is_worth_offering_a_stop(notice: OutgoingNotice, summary: Summary) -> bool:
+    """An approved request usually starts before its receipt is read. So a stop is offered only while it waits."""
+    if notice.topic in ("approved", "counted"):
+        waits = summary.state in ("pending", "manual") or (summary.state == "approved" and summary.paused)
+    else:
+        waits = notice.topic in ("ended", "taken-back") and summary.state == "approved"
+    return waits and notice.offer is not None and notice.offer.takes_replies
+
+
+def _about(notice: OutgoingNotice, words: Catalogue) -> list[AboutRow]:
+    rows = []
+    if summary := notice.summary:
+        content, label = summary.content, visible_line(label_of(summary), most=200)
+        rows.append(AboutRow(words("label.action"), content.action))
+        if content.is_mail:
+            rows.append(AboutRow(words("label.to"), list_of_names(content.payload.get("to", []), words)))
+        rows.append(AboutRow(words("label.subject" if content.is_mail else "label.resource"), label, is_foreign=True))
+    if notice.facts.until is not None:
+        rows.append(AboutRow(words("label.expires"), words.time(notice.facts.until, notice.reader.timezone)))
+    return [row for row in rows if row.text]
+
+
+def _commands(notice: OutgoingNotice) -> list[str]:
+    """The commands with which an operator deals with an alert."""
+    summary = notice.summary
+    commands = _ALERT_COMMANDS.get(notice.topic, []) if notice.kind == "alert" else []
+    if notice.topic == "manual" and summary and summary.held_by_workflow:
+        proposed = summary.content.payload["body"] if summary.content.is_mail else summary.content.payload
+        # A workflow that failed early has proposed nothing, and nobody can be asked to approve that.
+        commands = [_SHOW, _RETRY_WORKFLOW, _ASK, _CANCEL] if proposed else [_SHOW, _RETRY_WORKFLOW, _CANCEL]
+    request_id = summary.request_id if summary else "ID"
+    return [f"signoff {command.format(id=request_id, action=notice.facts.action_name)}" for command in commands]
+
+
+def _footer(notice: OutgoingNotice, words: Catalogue, ways: Ways | None) -> list[str]:
+    lines = [words("footer.private")] if ways else []
+    if summary := notice.summary:
+        lines.append(words("footer.request", id=summary.request_id, version=summary.version, hash=summary.hash[:12]))
+    return lines
