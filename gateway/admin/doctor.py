@@ -18,7 +18,7 @@ from gateway.config.values import ConfigError, Endpoint
 from gateway.config.workflows import Model
 from gateway.core import Gateway
 from gateway.loading import checks
-from gateway.mailroom import scanning
+from gateway.mailroom import clamd
 from gateway.store.store import Store
 from gateway.wiring import new_store
 
@@ -164,7 +164,7 @@ async def _model(gateway: Gateway, key: str, model: Model) -> Diagnosis:
 async def _scanner(config: Config) -> Diagnosis:
     assert config.mailroom.clamd
     try:
-        await scanning.objection(config.mailroom.clamd, b"")
-    except scanning.ScannerDown as error:
+        await clamd.virus_in(config.mailroom.clamd, b"")
+    except clamd.NoAnswer as error:
         return Diagnosis("mailroom.clamd", "failed", str(error), "Start clamd, and let Signoff's user open its socket.")
     return Diagnosis("mailroom.clamd", "ok", "it scans")

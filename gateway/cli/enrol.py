@@ -12,19 +12,23 @@ from gateway.cli import common, opening
 from gateway.cli.common import AsJson, ConfigPath
 from gateway.config.values import seconds
 from gateway.replies import enrolment, standing_text
-from gateway.replies.enrolment import Progress
+from gateway.replies.enrolment import EnrolmentState, Progress
 from gateway.store.store import Store
 from inbound.replies import standing
 
 app = typer.Typer()
 
 _POLL_SECONDS = 0.25
-_SERVER_SECONDS = 10  # A running server sends the mail well within this.
+_SERVER_SECONDS = 10  # A running server sends the mail well within this time.
 _WAITING = {
-    "queued": "The mail has not left yet. Is `signoff serve` running? `signoff doctor` tries its mail server.",
-    "sent": "No reply yet. If one was sent, save it as a file and give it to `signoff explain`.",
-    "undeliverable": "The mail could not be delivered. Check the address; `signoff doctor` tries the mail server.",
-    "expired": "No reply came in time. Run `signoff enrol` again.",
+    EnrolmentState.QUEUED: (
+        "The mail has not left yet. Is `signoff serve` running? `signoff doctor` tries its mail server."
+    ),
+    EnrolmentState.SENT: "No reply yet. If one was sent, save it as a file and give it to `signoff explain`.",
+    EnrolmentState.UNDELIVERABLE: (
+        "The mail could not be delivered. Check the address; `signoff doctor` tries the mail server."
+    ),
+    EnrolmentState.EXPIRED: "No reply came in time. Run `signoff enrol` again.",
 }
 
 
@@ -37,7 +41,6 @@ def enrol(
     as_json: AsJson = False,
 ) -> None:
     """Prove that a person's replies will verify, and learn their signature, footer and banners."""
-
     try:
         patience = 0 if status else seconds(wait)
     except ValueError as error:
@@ -47,14 +50,16 @@ def enrol(
         if not status:
             with store.writing() as tx:
                 enrolment.start(tx, person, common.actor())
-            common.say(f'Mailing {address}. Ask them to press Reply in their usual mail app, and type "Approve".', True)
-            common.say(f"Waiting up to {wait}. The reply also counts later: signoff enrol {person} --status", True)
+            asking = 'Ask them to press Reply in their usual mail app, and type "Approve".'
+            common.say(f"Mailing {address}. {asking}", err=True)
+            common.say(f"Waiting up to {wait}. The reply also counts later: signoff enrol {person} --status", err=True)
         progress = _await_reply(store, person, patience)
     if as_json:
-        common.print_json({"person": person} | asdict(progress))
+        check = asdict(progress.check) if progress.check else None
+        common.print_json({"person": person, "state": progress.state, "finding": check})
     else:
         _tell(person, progress)
-    if progress.state != "enrolled":
+    if progress.state != EnrolmentState.ENROLLED:
         raise SystemExit(common.REFUSED)
 
 
@@ -69,7 +74,6 @@ def signatures(
     as_json: AsJson = False,
 ) -> None:
     """Show, add or forget the signatures, footers and banners that may come with a person's approval."""
-
     try:
         text = add.read_text("utf-8-sig") if add else None
     except UnicodeError:
@@ -100,33 +104,32 @@ def signatures(
 
 
 def _await_reply(store: Store, person: str, patience: float) -> Progress:
-
     began, warned = time.monotonic(), False
     while True:
         with store.reading() as tx:
             progress = enrolment.progress(tx, person)
         waited = time.monotonic() - began
-        if progress.state not in ("queued", "sent") or waited >= patience:
+        if progress.state not in (EnrolmentState.QUEUED, EnrolmentState.SENT) or waited >= patience:
             return progress
-        if progress.state == "queued" and waited > _SERVER_SECONDS and not warned:
-            common.say(_WAITING["queued"], err=True)
+        if progress.state == EnrolmentState.QUEUED and waited > _SERVER_SECONDS and not warned:
+            common.say(_WAITING[EnrolmentState.QUEUED], err=True)
             warned = True
         time.sleep(_POLL_SECONDS)
 
 
 def _tell(person: str, progress: Progress) -> None:
-    finding = progress.finding
-    if finding is None:
+    check = progress.check
+    if check is None:
         common.say(_WAITING[progress.state])
-    elif progress.state == "enrolled":
-        common.say(f"{person} is enrolled: {finding.cause}.")
-        if finding.signature:
+    elif progress.state == EnrolmentState.ENROLLED:
+        common.say(f"{person} is enrolled: {check.cause}.")
+        if check.signature:
             common.say(
                 "Learned as standing text, which may come with their answers:\n  "
-                + finding.signature.replace("\n", "\n  ")
+                + check.signature.replace("\n", "\n  ")
             )
     else:
-        common.say(f"A reply like this would not count: {finding.cause}.")
-        for remedy in finding.remedies:
+        common.say(f"A reply like this would not count: {check.cause}.")
+        for remedy in check.remedies:
             common.say(f"\n{remedy}")
         common.say(f"\nThen have them answer the same mail again, and run: signoff enrol {person} --status")

@@ -53,7 +53,6 @@ def explain(
     config: ConfigPath = None,
 ) -> None:
     """Show how a saved mail would be read, changing nothing. Uses the config and its database if there are any."""
-
     is_named = config is not None or bool(os.environ.get("SIGNOFF_CONFIG"))
     loaded = opening.load_config(config) if is_named or common.config_path(None).exists() else None
     if not asyncio.run(_explain_all(files, loaded, not no_dns, as_json)):
@@ -61,7 +60,7 @@ def explain(
 
 
 async def _explain_all(files: list[Path], config: Config | None, use_dns: bool, as_json: bool) -> bool:
-
+    """Returns whether every file could be opened."""
     all_opened = True
     with contextlib.ExitStack() as closing:
         gateway = _gateway(config, closing) if config else None
@@ -79,8 +78,7 @@ async def _explain_all(files: list[Path], config: Config | None, use_dns: bool, 
 
 
 def _gateway(config: Config, closing: contextlib.ExitStack) -> Gateway | None:
-    """None if there is no database yet, or it cannot be used from here."""
-
+    """Returns None if there is no database yet, or if it cannot be used from here."""
     if (file := sqlite_path(config.server.database)) and not file.exists():
         return None
     try:
@@ -93,7 +91,7 @@ def _gateway(config: Config, closing: contextlib.ExitStack) -> Gateway | None:
 
 
 def _print_json(file: Path, found: Explanation) -> None:
-    reading, steps = found.reading, [finding._asdict() for finding in found.findings]
+    reading, steps = found.reading, [report._asdict() for report in found.reports]
     more = {"cause": reading.cause or None, "detail": reading.detail or None, "steps": steps}
     more["lines"] = [
         {"part": each.part, "class": role, "text": text} for each in reading.accounts for role, text in _rows(each)
@@ -102,11 +100,10 @@ def _print_json(file: Path, found: Explanation) -> None:
 
 
 def _print_walk(file: Path, found: Explanation) -> None:
-
     reading = found.reading
     say(common.as_text(file))
-    for finding in found.findings:
-        say(f"  {finding.result:<8}{finding.step:<16}{common.as_text(finding.note)}")
+    for report in found.reports:
+        say(f"  {report.result:<8}{report.step:<16}{common.as_text(report.note)}")
     for account in reading.accounts:
         _print_account(account)
     if reading.answer is None:
@@ -116,7 +113,7 @@ def _print_walk(file: Path, found: Explanation) -> None:
         if reading.answer == "approve" and any(account.texts(Role.QUOTE) for account in reading.accounts):
             say("  The server also compares the quote with the notice, which takes its config and database.")
         _print_text(_DETAILS.get(reading.answer, ""), reading.detail if reading.answer in _DETAILS else "")
-        if failed := next((finding.step for finding in found.findings if finding.result == "failed"), None):
+        if failed := next((report.step for report in found.reports if report.result == "failed"), None):
             stop = (
                 "; a rejection is heard until execution starts"
                 if (failed, reading.answer) == ("grant", "reject")
@@ -127,7 +124,7 @@ def _print_walk(file: Path, found: Explanation) -> None:
 
 
 def _rows(account: Account) -> list[tuple[str, str]]:
-    """Each written line with its class, then the notice's lines that the quote lacks."""
+    """Lists each written line with its role, and then the notice's lines that the quote lacks."""
     rows = [(str(line.role), line.text.strip()) for line in account.lines if not line.is_blank]
     return rows + [("missing", text) for text in account.missing]
 
@@ -145,6 +142,6 @@ def _print_account(account: Account) -> None:
 
 def _print_text(heading: str, text: str) -> None:
     if text:
-        # An ideographic space is no trick, and would be spelled out as one.
+        # `say` would spell out an ideographic space as a suspicious character, so all spaces are made plain first.
         lines = (" ".join(line.split()) for line in text.split("\n"))
         say("\n".join([f"  {heading}:", *(f"    | {line}".rstrip() for line in lines)]))

@@ -13,8 +13,8 @@ from gateway.cli.common import AsJson, ConfigPath
 from gateway.config.server import Server
 from gateway.config.values import seconds
 from gateway.http import keys
+from gateway.http.keys import ApiKey, KeyKind
 from gateway.refusals import NotFound
-from gateway.store import tables
 
 app = common.group("key", "Create, list and revoke API keys.")
 
@@ -29,7 +29,6 @@ def create(
     config: ConfigPath = None,
 ) -> None:
     """Print a new key, once."""
-
     if mcp and operator:
         raise typer.BadParameter("MCP is for agents; leave out --operator", param_hint="--mcp")
     try:
@@ -42,7 +41,8 @@ def create(
         raise typer.BadParameter(str(error), param_hint="--network") from None
     with opening.open_store(config) as store, store.writing() as tx:
         try:
-            key_id, key = keys.create(tx, "operator" if operator else "agent", holder, common.actor(), lasts, networks)
+            kind = KeyKind.OPERATOR if operator else KeyKind.AGENT
+            key_id, key = keys.create(tx, kind, holder, common.actor(), lasts=lasts, networks=networks)
         except NotFound as unknown:
             common.fail(unknown.detail, common.WRONG_CALL)
     if mcp:
@@ -64,20 +64,19 @@ def _print_client_block(server: Server, key: str) -> None:
 @app.command("list")
 def list_keys(config: ConfigPath = None, as_json: AsJson = False) -> None:
     """List the keys, without their secret part."""
-
     headings = ("id", "kind", "holder", "status", "created_at", "expires_at", "networks")
     with opening.open_store(config) as store, store.reading() as tx:
         rows = [
             (
-                row.id,
-                row.kind,
-                row.holder,
-                keys.status(row, tx.now),
-                common.when(row.created_at),
-                common.when(row.expires_at),
-                row.networks,
+                key.id,
+                key.kind,
+                key.holder,
+                key.status_at(tx.now),
+                common.when(key.created_at),
+                common.when(key.expires_at),
+                key.networks,
             )
-            for row in sorted(tx.rows(tables.api_keys), key=lambda row: row.created_at)
+            for key in sorted(tx.all(ApiKey), key=lambda key: key.created_at)
         ]
     if as_json:
         common.print_json({"keys": [dict(zip(headings, row, strict=True)) for row in rows]})
@@ -91,7 +90,6 @@ def revoke(
     config: ConfigPath = None,
 ) -> None:
     """Stop a key from working, at once."""
-
     with opening.open_store(config) as store, store.writing() as tx:
         revoked = keys.revoke(tx, key, common.actor())
     common.say(f"revoked {', '.join(revoked)}")

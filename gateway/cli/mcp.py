@@ -23,7 +23,6 @@ def mcp(
     ] = "http://127.0.0.1:8025/mcp",
 ) -> None:
     """Connect a desktop MCP client to a running gateway, with the agent's key in SIGNOFF_KEY."""
-
     key = os.environ.get("SIGNOFF_KEY", "").strip()
     if not (key and key.isascii() and key.isprintable()):
         common.fail("SIGNOFF_KEY must hold an agent's key; see `signoff key create AGENT --mcp`", common.WRONG_CALL)

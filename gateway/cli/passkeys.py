@@ -1,6 +1,6 @@
 """`signoff passkey`."""
 
-from typing import Annotated
+from typing import Annotated, Literal, NamedTuple
 
 import typer
 
@@ -16,6 +16,16 @@ passkey = common.group("passkey", "Invite people to add a passkey; list and remo
 app.add_typer(passkey, name="passkey")
 
 
+class _Listed(NamedTuple):
+    """One line of `passkey list`. The names of its fields are the headings, and the keys of the JSON."""
+
+    person: str
+    id: str | None
+    status: Literal["active", "unusable", "invited", "unconfirmed"]
+    added_at: str | None = None
+    expires_at: str | None = None
+
+
 @passkey.command()
 def invite(
     person: Annotated[str, typer.Argument(help="A name under [people].")],
@@ -23,14 +33,13 @@ def invite(
     config: ConfigPath = None,
 ) -> None:
     """Mail an invitation. The person creates the passkey behind its link, and confirms it by a reply."""
-
     try:
         lasts = seconds(expires)
     except ValueError as error:
         raise typer.BadParameter(str(error), param_hint="--expires") from None
     with opening.open_store(config) as store:
         opening.known("person", person, store.config.people)
-        if cause := invitations.obstacle(store.config):
+        if cause := invitations.why_impossible(store.config):
             common.fail(cause, common.WRONG_CALL)
         with store.writing() as tx:
             grant = invitations.invite(tx, person, common.actor(), lasts)
@@ -44,24 +53,32 @@ def list_passkeys(
     as_json: AsJson = False,
 ) -> None:
     """List passkeys and open invitations."""
-
     with opening.open_store(config) as store, store.reading() as tx:
         if person is not None:
             opening.known("person", person, store.config.people)
-        rows: list[tuple[str | None, ...]] = []
-        for each in sorted(tx.all(records.Passkey), key=lambda each: (each.person, each.created_at)):
-            status = "active" if credentials.is_usable(tx, each) else "unusable"
-            rows.append((each.person, each.id, status, common.when(each.created_at), None))
-        rows += [
-            (grant.person, created, "unconfirmed" if created else "invited", None, common.when(grant.expires_at))
-            for grant, created in invitations.still_open(tx)
+        rows = [
+            _Listed(
+                person=each.person,
+                id=each.id,
+                status="active" if credentials.is_usable(tx, each) else "unusable",
+                added_at=common.when(each.created_at),
+            )
+            for each in sorted(tx.all(records.Passkey), key=lambda each: (each.person, each.created_at))
         ]
-    headings = ("person", "id", "status", "added_at", "expires_at")
-    rows = [row for row in rows if person in (None, row[0])]
+        rows += [
+            _Listed(
+                person=each.grant.person,
+                id=each.passkey_id,
+                status="unconfirmed" if each.passkey_id else "invited",
+                expires_at=common.when(each.grant.expires_at),
+            )
+            for each in invitations.still_open(tx)
+        ]
+    rows = [row for row in rows if person in (None, row.person)]
     if as_json:
-        common.print_json({"passkeys": [dict(zip(headings, row, strict=True)) for row in rows]})
+        common.print_json({"passkeys": [row._asdict() for row in rows]})
     else:
-        common.print_table(headings, rows)
+        common.print_table(_Listed._fields, rows)
 
 
 # An id is base64url, and may start with a hyphen.
@@ -71,7 +88,6 @@ def remove(
     config: ConfigPath = None,
 ) -> None:
     """Stop a passkey from working, at once. With a person's name, their open invitation ends too."""
-
     with opening.open_store(config) as store, store.writing() as tx:
         removed = [f"removed {each.id} of {each.person}" for each in credentials.remove(tx, name, common.actor())]
         if invitations.withdraw(tx, name, common.actor()):

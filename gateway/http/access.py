@@ -1,4 +1,4 @@
-"""Who is calling."""
+"""Finds out from its API key who is calling. Routes declare `Agent` or `Operator` to get that caller."""
 
 from collections.abc import Callable, Coroutine
 from typing import Annotated, Any
@@ -9,6 +9,7 @@ from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 
 from gateway.core import Gateway
 from gateway.http import keys
+from gateway.http.keys import KeyKind
 from gateway.policy.case import Requester, requester_of
 from gateway.refusals import Denied, Unauthorized
 
@@ -24,7 +25,7 @@ _Bearer = Annotated[HTTPAuthorizationCredentials | None, Depends(_bearer)]
 
 
 async def authenticate(gateway: Gateway, key: str, client: str | None) -> str:
-    """`agent:NAME` or `operator:NAME`."""
+    """Returns the key's holder as `agent:NAME` or `operator:NAME`. Raises Unauthorized."""
     try:
         return await gateway.store.read(keys.holder_of, key, client)
     except Unauthorized as refusal:
@@ -40,7 +41,7 @@ async def _holder(request: Request, gateway: TheGateway, bearer: _Bearer) -> str
 
 
 class KeyedRoute(APIRoute):
-    """Checks the key first. FastAPI would read and parse anyone's body before it runs a dependency."""
+    """Checks the key before anything else. FastAPI would otherwise read and parse a stranger's body first."""
 
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
         handle = super().get_route_handler()
@@ -52,7 +53,7 @@ class KeyedRoute(APIRoute):
         return keyed
 
 
-def require(gateway: Gateway, holder: str, kind: str) -> None:
+def require(gateway: Gateway, holder: str, kind: KeyKind) -> None:
     if not holder.startswith(f"{kind}:"):
         gateway.refusals.add("call.refused", holder, f"{kind}-key")
         raise Denied(f"{kind}-key", f"this call needs an {kind}'s key")
@@ -62,12 +63,12 @@ KeyHolder = Annotated[str, Depends(_holder)]
 
 
 async def _agent(gateway: TheGateway, holder: KeyHolder) -> Requester:
-    require(gateway, holder, "agent")
+    require(gateway, holder, KeyKind.AGENT)
     return requester_of(gateway.config, holder)
 
 
 async def _operator(gateway: TheGateway, holder: KeyHolder) -> str:
-    require(gateway, holder, "operator")
+    require(gateway, holder, KeyKind.OPERATOR)
     return holder.removeprefix("operator:")
 
 

@@ -10,7 +10,7 @@ from gateway.http.access import authenticate
 from gateway.refusals import Refusal
 
 MAX_BODY_BYTES = 25 * 2**20
-MAX_KEYLESS_BYTES = 5 * 2**20  # The longest body that a page can edit, percent-encoded.
+MAX_KEYLESS_BYTES = 5 * 2**20  # This fits the longest text that a page can edit, once it is percent-encoded.
 _FOR_PROGRAMS = ("/v1/", "/mcp")
 
 
@@ -26,13 +26,13 @@ class BodyLimit:
         declared = int(headers.get("content-length", 0))
         may_be_large = declared > MAX_KEYLESS_BYTES or "transfer-encoding" in headers
         most = MAX_BODY_BYTES if may_be_large and await self._has_key(scope, headers) else MAX_KEYLESS_BYTES
-        too_large = f"the body is larger than {most >> 20} MB" + (
-            "" if most == MAX_BODY_BYTES else ", and has no valid key"
-        )
+        too_large = f"the body is larger than {most >> 20} MB"
+        if most == MAX_KEYLESS_BYTES:
+            too_large += ", and has no valid key"
 
         async def counted() -> Message:
             nonlocal received
-            if declared > most:  # Raised inside the route, so that a page answers as a page.
+            if declared > most:  # This is raised inside the route, so that a page's error is a page too.
                 raise HTTPException(413, too_large)
             message = await receive()
             if (received := received + len(message.get("body", b""))) > most:
@@ -46,9 +46,9 @@ class BodyLimit:
 
     async def _has_key(self, scope: Scope, headers: Headers) -> bool:
         client = scope.get("client") or [None]
+        key = headers.get("authorization", "").partition(" ")[2]
         try:
-            return bool(
-                await authenticate(self._gateway, headers.get("authorization", "").partition(" ")[2], client[0])
-            )
+            await authenticate(self._gateway, key, client[0])
         except Refusal:
             return False
+        return True

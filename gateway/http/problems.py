@@ -1,4 +1,4 @@
-"""Every error as an RFC 9457 problem document."""
+"""Answers every error with an RFC 9457 problem document."""
 
 import logging
 from http import HTTPStatus

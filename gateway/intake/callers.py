@@ -23,7 +23,7 @@ class ClaimedView(RequestView):
     idempotency_key: str
 
 
-def _own(tx: Transaction, requester: Requester, request_id: str) -> Request:
+def _own_caller_request(tx: Transaction, requester: Requester, request_id: str) -> Request:
     request = views.owned(tx, requester, request_id)
     if not lifecycle.current(tx, request).kind.is_run_by_requester:
         raise Conflict("target", "Signoff runs this action itself; only a caller action is claimed")
@@ -32,12 +32,12 @@ def _own(tx: Transaction, requester: Requester, request_id: str) -> Request:
 
 async def claim(gateway: Gateway, requester: Requester, request_id: str) -> ClaimedView:
     def take(tx: Transaction, looked_up: LookedUp) -> ClaimedView | Conflict:
-        _own(tx, requester, request_id)
+        _own_caller_request(tx, requester, request_id)
         claimed = claiming.claim(tx, request_id, looked_up, requester.id)
         request = lifecycle.find(tx, request_id)
         if claimed:
             return ClaimedView(**dict(views.view(tx, request)), idempotency_key=request.idempotency_key)
-        # Returned, not raised: what the check changed must be kept.
+        # The refusal is returned, because raising it would undo what the last check has changed.
         if request.state == State.APPROVED:
             return Conflict("paused" if pauses.holds(tx, request) else "state", looked_up.fault or "it is paused")
         return Conflict("state", f"the request is {request.state}; only an approved one is claimed, and only once")
@@ -45,9 +45,8 @@ async def claim(gateway: Gateway, requester: Requester, request_id: str) -> Clai
     async with refusals_audited(gateway, requester, "claim"):
         seen = await gateway.store.read(views.readable, requester, request_id)
         action = gateway.config.actions.get(seen.action)
-        taken = await gateway.store.write(
-            take, await look_up_state(gateway.http, action, seen.payload) if action else LookedUp()
-        )
+        looked_up = await look_up_state(gateway.http, action, seen.payload) if action else LookedUp()
+        taken = await gateway.store.write(take, looked_up)
         if isinstance(taken, Conflict):
             raise taken
         return taken
@@ -59,9 +58,10 @@ async def report(
     """Repeating a report changes nothing, so that the agent can retry it."""
 
     def settle(tx: Transaction) -> RequestView:
-        request = _own(tx, requester, request_id)
+        request = _own_caller_request(tx, requester, request_id)
         if request.state in (State.EXECUTING, State.UNKNOWN):
-            outcome = Done(result=result) if succeeded else NotDone(detail or "the agent reported a failure", False)
+            failure = NotDone(detail or "the agent reported a failure", temporary=False)
+            outcome = Done(result=result) if succeeded else failure
             request = settling.settle(tx, request_id, settling.last_try(tx, request).attempt, outcome, requester.id)
         elif request.state != (State.SUCCEEDED if succeeded else State.FAILED):
             raise Conflict("state", f"the request is {request.state}; a result follows a claim, once")

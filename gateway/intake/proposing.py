@@ -6,7 +6,7 @@ import functools
 from collections.abc import AsyncIterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
-from typing import Any
+from typing import Literal
 
 from gateway.authority import leaks, lifecycle, proposals, versions
 from gateway.authority.proposals import Proposal
@@ -27,8 +27,13 @@ from gateway.targets.interface import Checked
 MAX_REASON = 1000
 LONGEST_WAIT = 300
 
-_LONGEST_READ_IN_PASSING = 2000  # Characters. Up to here, another thread costs about as much as the reading.
-_scanner = ThreadPoolExecutor(1, "scanner")  # Long payloads wait for each other, and nothing else waits for them.
+# A payload of up to so many characters is scanned inside the transaction, as a thread would cost about as much.
+_LONGEST_SCANNED_IN_TRANSACTION = 2000
+# Longer ones have a thread of their own, so that they wait for each other and hold up nothing else.
+_scanner = ThreadPoolExecutor(1, "scanner")
+
+Call = Literal["proposal", "revision", "cancellation", "claim", "result"]
+"""What a requester asked for. Its refusal is audited as `CALL.refused`."""
 
 
 async def propose(
@@ -41,7 +46,7 @@ async def propose(
     client_key: str | None = None,
     undoes: str | None = None,
 ) -> tuple[RequestView, bool]:
-    """The request, and whether it is new. `source` is a mailbox and a message's id in it."""
+    """Returns the request, and whether it is new. `source` is a mailbox and the id of a message in it."""
     async with refusals_audited(gateway, requester, "proposal", action_name):
         action = proposals.registered(gateway.config, requester, action_name)
         if not requester.may_request(action):
@@ -50,10 +55,18 @@ async def propose(
         payload, files = await asyncio.to_thread(check) if given.get("attachments") else check()
         looked_up = await look_up_state(gateway.http, action, payload)
         proposal = Proposal(
-            requester, action_name, payload, files, reason, client_key, undoes=undoes, looked_up=looked_up
+            requester=requester,
+            action=action_name,
+            payload=payload,
+            files=files,
+            reason=reason,
+            client_key=client_key,
+            undoes=undoes,
+            looked_up=looked_up,
         )
         if source:
-            facts, shown = await read_source(gateway, requester, *source)
+            mailbox, message_id = source
+            facts, shown = await read_source(gateway, requester, mailbox, message_id)
             proposal = replace(proposal, source=facts, shown_source=shown)
         case = Case(gateway.config, action, requester, payload, gateway.store.clock(), proposal.source)
         proposal = replace(proposal, scan=await _scan_beforehand(gateway.store, case))
@@ -61,14 +74,14 @@ async def propose(
 
 
 async def _scan_beforehand(store: Store, case: Case) -> Scan | None:
-    """Reads a long payload now. Inside the transaction, every other writer, and so every approval, would wait."""
+    """Scans a long payload before the transaction, inside which it would make every other writer and approval wait."""
 
     def scan() -> Scan:
         sensitive = escalation.sensitive_content(case)
         with store.reading() as tx:
             return Scan(sensitive, leaks.leaks_between_customers(tx, case))
 
-    if sum(map(len, case.texts)) <= _LONGEST_READ_IN_PASSING:
+    if sum(map(len, case.texts)) <= _LONGEST_SCANNED_IN_TRANSACTION:
         return None
     return await asyncio.get_running_loop().run_in_executor(_scanner, scan)
 
@@ -112,7 +125,7 @@ async def cancel(gateway: Gateway, requester: Requester, request_id: str) -> Req
 
 
 async def get(gateway: Gateway, requester: Requester, request_id: str, wait: float = 0) -> RequestView:
-    """At once, or with `wait` as soon as its state or version changes. One that has ended never will."""
+    """Returns the request at once or, with `wait`, as soon as its state or version changes or it has ended."""
     store, loop = gateway.store, asyncio.get_running_loop()
     deadline = loop.time() + min(wait, LONGEST_WAIT)
     with store.bell.listening(request_id) as changes:
@@ -126,21 +139,29 @@ async def get(gateway: Gateway, requester: Requester, request_id: str, wait: flo
 
 
 @contextlib.asynccontextmanager
-async def refusals_audited(gateway: Gateway, requester: Requester, what: str, action: str = "") -> AsyncIterator[None]:
+async def refusals_audited(gateway: Gateway, requester: Requester, call: Call, action: str = "") -> AsyncIterator[None]:
+    """Audits any refusal that the block raises. Those of a rate limit are only counted, since they come in floods."""
     try:
         yield
     except TooMany as refusal:
-        gateway.refusals.add(f"{what}.refused", requester.id, refusal.rule, requester.tenant)
+        gateway.refusals.add(f"{call}.refused", requester.id, refusal.rule, requester.tenant)
         raise
     except Refusal as refusal:
-        await gateway.store.write(note_refusal, requester, what, action, refusal)
+        await gateway.store.write(_note_refusal, requester, call, action, refusal)
         raise
 
 
-def note_refusal(tx: Transaction, requester: Requester, what: str, action: str, refusal: Refusal) -> None:
+def _note_refusal(tx: Transaction, requester: Requester, call: Call, action: str, refusal: Refusal) -> None:
+    # An unknown action's name is the requester's own text, and is kept out of the audit log.
     known = action in tx.config.actions and tx.config.actions[action].tenant == requester.tenant
-    facts: dict[str, Any] = {"rule": refusal.rule, "fields": [problem.field for problem in refusal.fields]}
-    tx.audit(f"{what}.refused", requester.id, tenant=requester.tenant, action=action if known else None, **facts)
+    tx.audit(
+        f"{call}.refused",
+        requester.id,
+        tenant=requester.tenant,
+        action=action if known else None,
+        rule=refusal.rule,
+        fields=[problem.field for problem in refusal.fields],
+    )
     if known and isinstance(refusal, Conflict | Denied | Invalid):
         missing = any(problem.missing for problem in refusal.fields)
         tx.count(requester.tenant, action, "proposed")

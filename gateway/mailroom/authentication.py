@@ -1,20 +1,18 @@
-"""Whether a mail's From domain vouches for it: by our own DKIM check, or on the word of a named receiving server."""
+"""Decides whether a mail's From domain vouches for it, by our own DKIM check or on a trusted server's word."""
 
 from dataclasses import dataclass
-from typing import Any
 
 from gateway.config.trust import Trust
 from gateway.config.values import domain_of
-from gateway.store.records import ProofFacts
+from gateway.store.records import ProofFacts, ReportedResults, Voucher
 from inbound.auth import dkim, receivers, vouching
 from inbound.auth.dkim_keys import Unfit
-from inbound.auth.results import Report
+from inbound.auth.results import Report, Result
 from inbound.mime.screening import Screened
 
-_MOST_NAMED = 30  # Of the fields that a signature covers, in the record.
-# Exchange itself writes these for whoever has logged in.
+_MOST_COVERS_RECORDED = 30  # The approval record names no more of a signature's fields than this.
+# Exchange itself writes these fields for whoever has logged in, so they are as good as signed.
 _FROM_A_LOGIN = ("from", "to", "cc", "subject", "date", "message-id", "in-reply-to", "references", "content-type")
-_NAMES_THE_DOMAIN = {"spf": ("smtp.mailfrom", "smtp.mail", "smtp.helo"), "dkim": ("header.d", "header.i")}
 
 
 @dataclass(frozen=True)
@@ -23,7 +21,7 @@ class Authentication:
     cause: str  # Why it passed or failed, in a sentence for an operator.
     covers: tuple[str, ...]  # The header fields that are vouched for, in lower case.
     facts: ProofFacts  # For the approval record; `key_record` is the DKIM key, if our own check passed.
-    signatures: tuple[dkim.Signature, ...] = ()  # What our own check found of each.
+    signatures: tuple[dkim.Signature, ...] = ()  # What our own check found out about each signature.
 
 
 async def authenticate(
@@ -35,9 +33,10 @@ async def authenticate(
     now: float,
     peer: str | None = None,
 ) -> Authentication:
-    """`sender` is the sole From address, `signers` the domains pinned for it. May raise dkim.TemporaryFailure.
+    """Checks `sender`, the sole From address. `signers` are the other domains that the config lets sign for it.
 
     `peer` is the address of the SMTP client that brought the mail, and None for mail that was read from a mailbox.
+    Raises dkim.TemporaryFailure if DNS gives no answer.
     """
     domain = domain_of(sender)
     may_sign = {domain, *signers}.__contains__
@@ -49,15 +48,17 @@ async def authenticate(
         "reported": _reported(reports or receivers.topmost(mail), domain, trusted=bool(reports)),
     }
 
-    def passed(by: str, signature: dkim.Signature, cause: str) -> Authentication:
+    def passed(by: Voucher, signature: dkim.Signature, cause: str) -> Authentication:
         signed: ProofFacts = {
             "domain": signature.domain,
             "selector": signature.selector,
             "key_record": signature.key_record,
         }
-        covers = list(dict.fromkeys(signature.covers))[:_MOST_NAMED]
+        covers = list(dict.fromkeys(signature.covers))[:_MOST_COVERS_RECORDED]
         proof: ProofFacts = {"by": by, "aligned": signature.domain == domain, "covers": covers}
-        return Authentication(True, cause, signature.covers, facts | signed | proof, tuple(found))
+        return Authentication(
+            passed=True, cause=cause, covers=signature.covers, facts=facts | signed | proof, signatures=tuple(found)
+        )
 
     if own:
         return passed("dkim", own, f"{own.domain} signed it")
@@ -79,21 +80,39 @@ async def authenticate(
                 return passed("server", seen, f"{name} saw the signature of {seen.domain} verify")
             except Unfit as unfit:
                 problems.append(f"{name} does not vouch for it: {unfit}")
-    return Authentication(False, "; ".join(problems), (), facts | {"by": None, "aligned": False}, tuple(found))
+    facts |= {"by": None, "aligned": False}
+    return Authentication(passed=False, cause="; ".join(problems), covers=(), facts=facts, signatures=tuple(found))
 
 
 def _trusted_reports(trust: Trust, mail: Screened) -> list[Report]:
     return receivers.postfix(mail, trust.server) if trust.server else receivers.HOSTED[trust.profile](mail)
 
 
-def _reported(reports: list[Report], domain: str, trusted: bool) -> dict[str, Any]:
-    """Each verdict is None where no server gave one. Aligned means a pass for exactly the From domain."""
-    reported: dict[str, Any] = {"trusted": trusted, "server": reports[0].server if reports else None}
-    for method in ("spf", "dkim", "dmarc"):
-        by_report = ([result for result in report.results if result.method == method] for report in reports)
-        results = next(filter(None, by_report), [])
-        passes = [result for result in results if result.verdict == "pass"]
-        reported[method] = (passes or results)[0].verdict if results else None
-        if method in _NAMES_THE_DOMAIN:
-            reported[f"{method}_aligned"] = any(each.domain(*_NAMES_THE_DOMAIN[method]) == domain for each in passes)
-    return reported
+def _reported(reports: list[Report], domain: str, trusted: bool) -> ReportedResults:
+    """Sums up the servers' reports for the approval record. The summary decides nothing."""
+    spf, signatures, dmarc = (_results_of(method, reports) for method in ("spf", "dkim", "dmarc"))
+    return ReportedResults(
+        trusted=trusted,
+        server=reports[0].server if reports else None,
+        spf=_best(spf),
+        spf_aligned=_passes_for(domain, spf, named_in=("smtp.mailfrom", "smtp.mail", "smtp.helo")),
+        dkim=_best(signatures),
+        dkim_aligned=_passes_for(domain, signatures, named_in=("header.d", "header.i")),
+        dmarc=_best(dmarc),
+    )
+
+
+def _results_of(method: str, reports: list[Report]) -> list[Result]:
+    """Takes the results from the first report that has any for this method."""
+    by_report = ([result for result in report.results if result.method == method] for report in reports)
+    return next(filter(None, by_report), [])
+
+
+def _best(results: list[Result]) -> str | None:
+    if any(result.verdict == "pass" for result in results):
+        return "pass"
+    return results[0].verdict if results else None
+
+
+def _passes_for(domain: str, results: list[Result], named_in: tuple[str, ...]) -> bool:
+    return any(result.verdict == "pass" and result.domain(*named_in) == domain for result in results)

@@ -1,4 +1,4 @@
-"""A mail cut down to what an agent, a model or an approver may see: visible text, masked, and capped."""
+"""Cuts a mail down to what an agent, a model or an approver may see: its visible text, masked and capped."""
 
 import contextlib
 import re
@@ -15,10 +15,11 @@ from inbound.mime.screening import Screened
 
 MOST_CHARACTERS = 20_000
 MOST_IN_A_LINE = 300
-MOST_LISTED = 100  # Addresses, and attachments.
-_MARGIN = 4000  # Masking reads past the cut, so that a secret that straddles it is still known.
+MOST_LISTED = 100  # This caps each list of addresses, and the list of attachments.
+_MARGIN = 4000  # Masking reads this far past the cut, so that it still recognises a secret that straddles the cut.
 
-# Models read these and people do not see them. The two joiners stay: Persian and emoji need them.
+# A model reads these characters and a person does not see them, so they could carry hidden orders. The two joiners
+# are kept, except in a run of three or more, because Persian and emoji need them.
 _INVISIBLE = re.compile(
     "[\x00-\x08\x0b-\x1f\x7f-\x9f\u00ad\u034f\u061c\u115f\u1160\u180e\u200b\u200e\u200f\u202a-\u202e\u2060-\u206f"
     "\u3164\ud800-\udfff\ufe00-\ufe0d\ufeff\uffa0\ufff9-\ufffb\U000e0000-\U000e0fff]+|[\u200c\u200d\ufe0e\ufe0f]{3,}"
@@ -38,7 +39,7 @@ class Cleaned:
     to: list[str]
     cc: list[str]
     subject: str
-    date: str  # As the sender gave it, in ISO 8601; empty if it is none.
+    date: str  # The sender's Date field in ISO 8601, or empty if it is not a date.
     text: str
     truncated: bool
     attachments: list[Attached]
@@ -48,7 +49,8 @@ def cleaned(mail: Screened, text: str, attachments: list[parts.Attachment]) -> C
     subject, body = _visible(headers.subject(mail)), _visible(text[: MOST_CHARACTERS + _MARGIN])
     masked = sensitive.mask(body, subject)
     truncated = len(masked) > MOST_CHARACTERS or len(text) > MOST_CHARACTERS + _MARGIN
-    # Masks are shorter than some secrets, which moves the first cut, and half of a secret, inside the cap.
+    # A mask may be shorter than its secret. The first cut, which may have left half of a secret unrecognised, can then
+    # move inside the cap. So the last characters before that cut are always dropped.
     kept = min(MOST_CHARACTERS, max(0, len(masked) - 100)) if truncated else MOST_CHARACTERS
     return Cleaned(
         sender=sender_of(mail),
@@ -64,6 +66,7 @@ def cleaned(mail: Screened, text: str, attachments: list[parts.Attachment]) -> C
 
 
 def sender_of(mail: Screened) -> str:
+    """Returns the From address, or "" unless From is exactly one plain address."""
     return next(iter(_plain([headers.sole_sender(mail) or ""])), "")
 
 

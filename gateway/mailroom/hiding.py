@@ -1,4 +1,4 @@
-"""Finds traces of a grant in a mail, however it was quoted, wrapped, encoded or attached.
+"""Finds traces of a grant in a mail, however it was quoted, wrapped, encoded or attached. Agents never see such mail.
 
 The search runs over the raw bytes and peels encodings off them without asking what the MIME structure declares, so
 it also sees into mail that no parser accepts.
@@ -16,20 +16,23 @@ from gateway.authority import grants
 from gateway.config.server import Server
 from gateway.store.transaction import Transaction
 
-MOST_CANDIDATES = 5000  # Bounds the search of the rest; the text that is handed over is always searched whole.
-_DEEPEST = 3  # Base 64 inside base 64: a mail attached to an attached mail.
+MOST_CANDIDATES = 5000  # This bounds the search of the raw mail. The text that is handed over is always searched whole.
+_DEEPEST = 3  # So many layers of base 64 are peeled off, which reaches a mail attached to an attached mail.
 # One regular expression holds the interpreter's lock until it ends, so a large mail is searched in windows.
 _WINDOW, _OVERLAP = 128 * 1024, 4096
 
 _NOTICE = re.compile(rb"(?im)^X-Signoff-Kind:")
 _GROUPS = "[0-9a-z]{4}(?:-[0-9a-z]{4}){3}"
+# This finds four groups with hyphens between them, even where the "SO-" before them has been cut off.
 _CANDIDATE = re.compile(r"-(?<=([0-9a-z]{4})-)(?=([0-9a-z]{4})-([0-9a-z]{4})-([0-9a-z]{4}))")
+# This finds a code that someone has retyped with spaces, or with nothing, between its groups.
 _RETYPED = re.compile(r"so(?<![0-9a-z+/]so)" + r"[ -]?([0-9a-z]{4})" * 4 + r"(?![0-9a-z+/])")
-# Too common in encoded bytes to be looked for anywhere but in what is handed over.
+# This allows any marks between the groups. Encoded bytes match it too often, so it searches only the handed text.
 _LOOSE = re.compile(r"(?<![0-9a-z])(?=(?:so)?" + r"[\W_]*+".join(["([0-9a-z]{4})"] * 4) + r"(?![0-9a-z]))")
 _UUID = re.compile(r"(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}(?<=[0-9a-f]{8}.{28})")
-_CERTAIN = rf"\[so-(?![0-9-]{{19}}){_GROUPS}\]|x-signoff-kind:|imdyyw50x"  # The last starts every grant's token.
-_BETWEEN = re.compile(r"<[a-z/!][^<>]{0,2000}>")
+# These are a code as a subject has it, the field that marks a notice, and the letters that start every grant's token.
+_CERTAIN = rf"\[so-(?![0-9-]{{19}}){_GROUPS}\]|x-signoff-kind:|imdyyw50x"
+_TAG = re.compile(r"<[a-z/!][^<>]{0,2000}>")
 _FILLER = re.compile(r"[\s>|*\u00ad\u200b-\u200f\u202a-\u202e\u2060-\u206f\ufeff]+")
 _DASH = re.compile("[\u2010-\u2015\u2212\u30fc]")
 
@@ -42,19 +45,22 @@ _SHORTEST_TEXT = b"\1" * 19
 
 @dataclass
 class Traces:
-    certain: bool = False
-    candidates: set[str] = field(default_factory=set)  # They have a code's form, as some order numbers do.
+    certain: bool = False  # The mail holds a notice, a code or a link, so nothing needs to be looked up.
+    candidates: set[str] = field(default_factory=set)  # These have a code's form, but so do some order numbers.
 
 
 def traces_in(server: Server, raw: bytes, handed: str = "", *decoded: str) -> Traces:
-    """`handed` is the text that would be handed over, `decoded` all that a parser made of it. Run it in a thread."""
+    """Searches the raw mail, the text that would be `handed` over, and all that a parser has `decoded` of the mail.
+
+    It is slow, so call it in a thread.
+    """
     if _NOTICE.search(raw, 0, _WINDOW):
         return Traces(certain=True)
     certain, found = re.compile(f"{_CERTAIN}|{_links(server)}"), Traces()
     found.candidates.update(map(_code, _LOOSE.findall(unicodedata.normalize("NFKC", handed).lower())))
     for content in (*(text.encode(errors="replace") for text in dict.fromkeys([handed, *decoded])), raw):
         for at in range(0, len(content), _WINDOW):
-            for text in _readings(content[at : at + _WINDOW + _OVERLAP], _DEEPEST):
+            for text in _decodings(content[at : at + _WINDOW + _OVERLAP], _DEEPEST):
                 squeezed = _FILLER.sub("", text)
                 if certain.search(squeezed):
                     return Traces(certain=True)
@@ -73,21 +79,22 @@ def names_a_grant(tx: Transaction, candidates: set[str]) -> bool:
 
 
 def _links(server: Server) -> str:
-    """Any link with a token into the gateway's pages. Link scanners may write / as _, and - as -2D."""
+    """Makes a pattern for any link with a token into our pages. Link scanners may write / as _, and - as -2D."""
     url = urlsplit(server.public_url or f"http://{server.http.host}:{server.http.port}")
     base = re.escape((url.netloc + url.path).lower()).replace("/", "[/_]").replace(r"\-", "-(?:2d)?")
     return rf"(?://|__){base}[/_](?:[\w-]{{0,31}}+[/.?=#]){{0,8}}[\w-]{{32}}"
 
 
-def _readings(content: bytes, depth: int) -> Iterator[str]:
+def _decodings(content: bytes, depth: int) -> Iterator[str]:
+    """Yields the content as lower-case text, once for each way in which it may have been encoded."""
     content = _ENCODED_WORD.sub(_decoded_word, content.replace(b"\0", b""))  # Without NULs, UTF-16 is ASCII.
-    # Base 64 ends in "=", which is also how quoted-printable joins lines, so both readings are searched.
-    for reading in {content, binascii.a2b_qp(content)}:
-        text = unquote(unquote(html.unescape(re.sub(r"&#0*+\d{8,}", "", reading.decode(errors="ignore")))))
+    # Base 64 ends in "=", which is also how quoted-printable joins lines, so both forms are searched.
+    for form in {content, binascii.a2b_qp(content)}:
+        text = unquote(unquote(html.unescape(re.sub(r"&#0*+\d{8,}", "", form.decode(errors="ignore")))))
         text = _DASH.sub("-", unicodedata.normalize("NFKC", text)).lower()
-        yield from {text, _BETWEEN.sub("", text)}
+        yield from {text, _TAG.sub("", text)}
     if depth:
-        yield from (text for inner in _unwrapped(content) for text in _readings(inner, depth - 1))
+        yield from (text for inner in _unwrapped(content) for text in _decodings(inner, depth - 1))
 
 
 def _decoded_word(word: re.Match[bytes]) -> bytes:
@@ -101,7 +108,7 @@ def _padded(run: bytes) -> bytes:
 
 
 def _unwrapped(content: bytes) -> Iterator[bytes]:
-    """What the runs of base 64 hold, if it is text. A run may be cut anywhere, so each alignment is tried."""
+    """Yields what the runs of base 64 hold, if it is text. A run may be cut anywhere, so each alignment is tried."""
     runs = [run.translate(None, _NOT_BASE64) for run in _BASE64.findall(content)]
     for skipped in range(4):
         inner = binascii.a2b_base64(b"".join(_padded(run[skipped:]) for run in runs)).replace(b"\0", b"")

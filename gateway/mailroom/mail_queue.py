@@ -1,12 +1,15 @@
 """The stored side of following a folder: its cursor, and the mails that wait for their consumer."""
 
+from dataclasses import dataclass
+
 import sqlalchemy as sa
 
 from gateway.authority.lifecycle import SYSTEM
 from gateway.store.queues import Queue
+from gateway.store.records import Record
 from gateway.store.store import Store
 from gateway.store.tables import cursors, followed_mail
-from gateway.store.transaction import DAY, Row, Transaction
+from gateway.store.transaction import DAY, Transaction
 from inbound.sources.interface import Entry
 
 REMEMBERED_SECONDS = 90 * DAY
@@ -15,12 +18,31 @@ _BATCH = 200
 _mail = followed_mail.c
 
 
-def place(tx: Transaction, consumer: str) -> Row | None:
-    return tx.row(cursors, consumer=consumer)
+@dataclass
+class Cursor(Record):
+    """How far a consumer has followed its folder."""
+
+    table = "cursors"
+
+    consumer: str
+    cursor: str  # Only the mailbox's reader understands it.
+    passed_over_until: float  # Mail that was received by then is older than the consumer, or has been dealt with.
+
+
+@dataclass(frozen=True)
+class Finished:
+    """Why a mail needs no further try. Both fields are None if it has left the folder."""
+
+    digest: str | None = None  # It was handled, and is recognised by this digest if it comes again.
+    skipped_for: str | None = None  # It was given up, for this reason.
+
+
+def cursor_of(tx: Transaction, consumer: str) -> Cursor | None:
+    return tx.find(Cursor, consumer=consumer)
 
 
 async def add(store: Store, consumer: str, entries: list[Entry], cursor: str, passed_over_until: float) -> None:
-    """In short transactions, of which the last moves the cursor."""
+    """Queues the entries in short transactions. Only the last one moves the cursor, so a crash loses nothing."""
 
     def add_batch(tx: Transaction, start: int) -> None:
         for position, entry in enumerate(entries[start : start + _BATCH], start):
@@ -55,7 +77,7 @@ def waiting(tx: Transaction, consumer: str) -> int:
 
 
 def take(tx: Transaction, consumer: str, message_id: str) -> tuple[Entry, int] | None:
-    """Leases the mail, and gives it with the number of this try. None if another process has it."""
+    """Leases the mail, and returns it with the number of this try. Returns None if it is no longer due."""
     if not queue_of(consumer).take(tx, message_id):
         return None
     name = {"consumer": consumer, "message_id": message_id}
@@ -68,14 +90,14 @@ def was_handled(tx: Transaction, consumer: str, digest: str) -> bool:
     return tx.row(followed_mail, consumer=consumer, digest=digest) is not None
 
 
-def finish(tx: Transaction, consumer: str, message_id: str, digest: str | None, skipped_for: str | None) -> None:
+def finish(tx: Transaction, consumer: str, message_id: str, finished: Finished) -> None:
     name = {"consumer": consumer, "message_id": message_id}
-    if digest or skipped_for:
-        tx.update(followed_mail, name, due_at=None, digest=digest)
+    if finished.digest or finished.skipped_for:
+        tx.update(followed_mail, name, due_at=None, digest=finished.digest)
     else:
         tx.delete(followed_mail, **name)  # It has left the folder, and counts as new if it comes back.
-    if skipped_for:
-        tx.audit("mail.skipped", SYSTEM, cause=skipped_for, **name)
+    if finished.skipped_for:
+        tx.audit("mail.skipped", SYSTEM, cause=finished.skipped_for, **name)
 
 
 async def forget_old(store: Store) -> None:
@@ -84,9 +106,9 @@ async def forget_old(store: Store) -> None:
 
 
 def forget_some(tx: Transaction) -> bool:
-    """Old mail is known by its date from here on, and no longer by its hash. Gives whether any was forgotten."""
+    """Forgets old mails, which from now on are passed over by their date. Returns whether there were any."""
     forgot = False
-    for known in tx.rows(cursors):
+    for known in tx.all(Cursor):
         handled = (_mail.consumer == known.consumer, _mail.due_at.is_(None))
         is_old = (_mail.received_at > 0, _mail.received_at < tx.now - REMEMBERED_SECONDS)
         query = sa.select(_mail.message_id, _mail.received_at).where(*handled, *is_old).order_by(_mail.received_at)

@@ -1,4 +1,8 @@
-"""The one door from a mailbox to tools, sources and workflows: a mail is hidden, withheld, or cleaned."""
+"""The one way in which mail reaches tools, sources and workflows.
+
+A mail that holds a grant is hidden, as if it did not exist. One that is unreadable or infected is withheld, with the
+reason. Any other is cleaned.
+"""
 
 import asyncio
 import hashlib
@@ -8,7 +12,7 @@ from dataclasses import dataclass, replace
 
 from gateway.config.server import Server
 from gateway.core import Gateway
-from gateway.mailroom import cleaning, hiding, scanning
+from gateway.mailroom import clamd, cleaning, hiding
 from gateway.mailroom.cleaning import Cleaned
 from gateway.policy.case import Requester
 from gateway.refusals import Denied, NotFound, Refusal, Unavailable
@@ -19,7 +23,7 @@ from inbound.sources.interface import MailboxUnavailable, Reader, TooLarge
 
 log = logging.getLogger(__name__)
 
-# Its own threads, so that large mails wait for each other and not in front of other work.
+# Parsing has threads of its own, so that large mails wait for each other and hold up no other work.
 _PARSERS = ThreadPoolExecutor(2, "mailroom")
 
 
@@ -27,8 +31,8 @@ _PARSERS = ThreadPoolExecutor(2, "mailroom")
 class Opened:
     digest: str
     mail: Screened | None  # None if even its header cannot be read.
-    content: Cleaned | Refusal  # Or why it is withheld.
-    kind: Kind = Kind.REPLY  # Which here stands for any mail that a person wrote.
+    content: Cleaned | Refusal  # A refusal says why the content is withheld.
+    kind: Kind = Kind.REPLY  # Here, REPLY stands for any mail that a person wrote.
 
     def cleaned(self) -> Cleaned:
         if isinstance(self.content, Refusal):
@@ -39,7 +43,7 @@ class Opened:
 class NoSuchMessage(NotFound):
     def __init__(self, hidden: bool = False) -> None:
         super().__init__("message", "the mailbox has no such message; take a message_id from list_messages")
-        self.hidden = hidden  # Never told to the caller.
+        self.hidden = hidden  # The caller is never told this.
 
 
 def reader_for(gateway: Gateway, requester: Requester, mailbox: str) -> Reader:
@@ -58,6 +62,7 @@ def unreachable(mailbox: str, error: MailboxUnavailable) -> Unavailable:
 
 
 def unopened(name: str, cause: str) -> Opened:
+    """Stands in for a mail that could not be fetched. Its digest is taken over `name`, for lack of any content."""
     return Opened(hashlib.sha256(name.encode()).hexdigest(), None, Denied("unreadable", cause))
 
 
@@ -74,14 +79,14 @@ async def fetch(gateway: Gateway, reader: Reader, mailbox: str, message_id: str)
 
 
 async def open_mail(gateway: Gateway, raw: bytes) -> Opened | None:
-    """None if it holds a grant."""
+    """Returns None if the mail holds a grant."""
     config = gateway.config
     opened, traces = await asyncio.get_running_loop().run_in_executor(_PARSERS, _parsed, config.server, raw)
     if traces.certain or (traces.candidates and await gateway.store.read(hiding.names_a_grant, traces.candidates)):
         return None
     try:
-        found = config.mailroom.clamd and await scanning.objection(config.mailroom.clamd, raw)
-    except scanning.ScannerDown as error:
+        found = config.mailroom.clamd and await clamd.virus_in(config.mailroom.clamd, raw)
+    except clamd.NoAnswer as error:
         log.warning("mail is quarantined until the virus scanner is back: %s", error)
         return replace(opened, content=Unavailable("quarantine", f"the mail is quarantined: {error}"))
     if found:
@@ -102,7 +107,7 @@ def _parsed(server: Server, raw: bytes) -> tuple[Opened, hiding.Traces]:
         return Opened(digest, mail, withheld, kind), hiding.traces_in(server, raw)
     lines = [headers.subject(mail), headers.display_name(mail), *(each.name for each in contents.attachments)]
     cleaned = cleaning.cleaned(mail, text, contents.attachments)
-    # The cleaned text is searched too: dropping invisible characters may join the pieces of a code.
+    # The cleaned text is searched too, because dropping invisible characters may join the pieces of a code.
     names = [cleaned.name, cleaned.sender, *cleaned.to, *cleaned.cc, *(each.name for each in cleaned.attachments)]
     handed = "\n".join([cleaned.subject, cleaned.text, *names])
     traces = hiding.traces_in(server, raw, handed, "\n".join(lines), text, contents.plain)

@@ -10,7 +10,7 @@ from gateway.store import tables
 from gateway.store.tables import workflow_extractions, workflow_mail
 from gateway.store.transaction import Transaction
 
-_BATCH = 100  # Rows in one transaction; a mail may be 25 MB, and there is one writer.
+_BATCH = 100  # One transaction erases so many rows, because a mail may be 25 MB and other writers wait meanwhile.
 _PERIODS = {"keep_raw": workflow_mail, "keep_extracted": workflow_extractions}
 
 
@@ -28,7 +28,7 @@ def _erase_some(tx: Transaction) -> int:
             sa.and_(workflow == name, created_at <= tx.now - getattr(settings, period))
             for name, settings in tx.config.workflows.items()
         ]
-        usual = Workflow.model_fields[period].default  # For a workflow that has left the config.
+        usual = Workflow.model_fields[period].default  # This applies to workflows that have left the config.
         due.append(sa.and_(workflow.not_in(list(tx.config.workflows)), created_at <= tx.now - usual))
         erased[period] = _erase(tx, table.c.run_id, sa.or_(*due))
     if any(erased.values()):
@@ -37,7 +37,7 @@ def _erase_some(tx: Transaction) -> int:
 
 
 def _old_original(tx: Transaction) -> sa.ColumnElement[bool]:
-    """Not that of a request which may still be asked: its approver needs to see it."""
+    """Spares the source of a request that is still open, because its approver needs to see it."""
     sources, requests = tables.sources.c, tables.requests.c
     is_open = sa.exists().where(requests.id == sources.request_id, requests.open_until > tx.now)
     return sa.and_(sources.created_at <= tx.now - tx.config.mailroom.keep_originals, ~is_open)

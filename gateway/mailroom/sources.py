@@ -19,7 +19,7 @@ MOST_REFERENCES = 20
 async def read_source(
     gateway: Gateway, requester: Requester, mailbox: str, message_id: str
 ) -> tuple[Source, ShownSource]:
-    """The facts for policy, and what the approver is shown: name, subject, date and text."""
+    """Returns the facts that policy needs, and what the approver is shown."""
     reader = opening.reader_for(gateway, requester, mailbox)
     try:
         opened = await opening.fetch(gateway, reader, mailbox, message_id)
@@ -30,7 +30,7 @@ async def read_source(
         problem = FieldProblem("source.message_id", absent.detail)
         raise Invalid("source", f"{problem.field}: {problem.message}", [problem]) from None
     cleaned = opened.cleaned()
-    verified = await doubt_about_sender(gateway, mailbox, opened) is None
+    verified = await why_unverified(gateway, mailbox, opened) is None
     return source_of(mailbox, Entry(message_id, received_at), opened, verified), shown_of(cleaned)
 
 
@@ -39,17 +39,17 @@ def person_at(config: Config, tenant: str, address: str) -> str | None:
     return next((name for name, person in people if person.tenant == tenant and address in person.addresses), None)
 
 
-async def doubt_about_sender(gateway: Gateway, mailbox: str, opened: Opened) -> str | None:
-    """Why the sender is not verified, if they are not. Raises Unavailable when DNS gives no answer."""
+async def why_unverified(gateway: Gateway, mailbox: str, opened: Opened) -> str | None:
+    """Returns None if the sender's domain vouches for the mail. Raises Unavailable if DNS gives no answer."""
     if opened.mail is None or not (sender := cleaning.sender_of(opened.mail)):
         return "From is not exactly one plain address"
     config, box = gateway.config, gateway.config.mailboxes[mailbox]
     person = person_at(config, box.tenant, sender)
-    signers, trust = config.people[person].signers if person else [], box.read.trust if box.read else None
+    signers = config.people[person].signers if person else []
+    trust = box.read.trust if box.read else None
+    lookup, now = gateway.resolver.text_records, gateway.store.clock()
     try:
-        found = await authenticate(
-            opened.mail, sender, signers, trust, gateway.resolver.text_records, gateway.store.clock()
-        )
+        found = await authenticate(opened.mail, sender, signers=signers, trust=trust, lookup=lookup, now=now)
     except TemporaryFailure:
         raise Unavailable("dns", "the sender cannot be checked, because DNS gives no answer; try again") from None
     return None if found.passed else found.cause

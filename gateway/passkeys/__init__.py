@@ -1,1 +1,1 @@
-"""Passkeys: their enrolment, and the challenges that they answer."""
+"""Passkeys: how a person adds one, approves with it, and signs in to the console with it."""

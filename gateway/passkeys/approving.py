@@ -1,4 +1,4 @@
-"""A passkey's approval: a signature over the version's hash, which anyone can check again from the record alone."""
+"""Approving with a passkey. It signs the version's hash, so anyone can check the approval from its record alone."""
 
 from gateway.authority.answers import Answer
 from gateway.config.root import Config
@@ -10,7 +10,7 @@ from gateway.store.vocabulary import Proof, Word
 
 
 def challenge(version_hash: str, grant_id: str, nonce: str) -> bytes:
-    """It needs no store and no clock: it can be answered only as long, and as often, as its grant can."""
+    """The challenge needs no storage and no expiry, since it works only as long, and as often, as its grant does."""
     return bytes.fromhex(digest(["signoff approve", version_hash, grant_id, nonce]))
 
 
@@ -19,19 +19,20 @@ def _nonce(keyring: Keyring, grant: Grant) -> str:
 
 
 def options(config: Config, keyring: Keyring, grant: Grant, passkeys: list[Passkey]) -> str:
+    """Returns the JSON with which the browser asks for the passkey."""
     return ceremonies.request_options(config, challenge(grant.hash, grant.id, _nonce(keyring, grant)), passkeys)
 
 
 def verified(
     config: Config, keyring: Keyring, grant: Grant, passkeys: list[Passkey], response: str
 ) -> tuple[Assertion, Answer]:
-    """`passkeys` are those of the grant's holder. Raises NotVerified."""
+    """Checks the browser's response against `passkeys`, which are those of the grant's holder. Raises NotVerified."""
     claimed, nonce = ceremonies.passkey_id(response), _nonce(keyring, grant)
     passkey = next((passkey for passkey in passkeys if passkey.id == claimed), None)
     if passkey is None:
         raise NotVerified
     assertion = ceremonies.asserted(config, challenge(grant.hash, grant.id, nonce), passkey, response)
-    facts = ceremonies.terms(config, passkey) | {"nonce": nonce}
+    facts = ceremonies.facts_of(config, passkey) | {"nonce": nonce}
     return assertion, Answer(Word.APPROVE, Proof.PASSKEY, facts=facts, evidence=response.encode())
 
 

@@ -1,4 +1,7 @@
-"""WebAuthn's two ceremonies, on Signoff's terms: the device must verify its user. Nothing here reads the database."""
+"""WebAuthn's two ceremonies: creating a passkey, and signing a challenge with one.
+
+In both, the device must verify its user. Nothing here reads the database.
+"""
 
 import hashlib
 from dataclasses import dataclass
@@ -24,7 +27,7 @@ from gateway.keyring import Keyring
 from gateway.store.records import Grant, Passkey, ProofFacts
 
 MOST_RESPONSE_CHARACTERS = 32_000
-_MOST_ID_BYTES = 1023  # WebAuthn 3, section 7.1.
+_MOST_ID_BYTES = 1023  # WebAuthn 3 sets this limit in section 7.1.
 _TIMEOUT_MILLISECONDS = 300_000
 
 
@@ -34,6 +37,8 @@ class NotVerified(Exception):
 
 @dataclass(frozen=True)
 class Assertion:
+    """A passkey's signature over a challenge, once it has been verified."""
+
     passkey: Passkey
     sign_count: int
     response: str  # As the browser sent it.
@@ -44,7 +49,7 @@ def creation_options(config: Config, keyring: Keyring, grant: Grant, enrolled: l
     options = webauthn.generate_registration_options(
         rp_id=relying_party(config),
         rp_name=config.approvals.name,
-        # The same for each try, so that a device replaces an unconfirmed passkey and does not collect them.
+        # The id is the same in each try, so that a device replaces an unconfirmed passkey instead of keeping both.
         user_id=hashlib.sha256(grant.id.encode()).digest(),
         user_name=person.email,
         user_display_name=person.name,
@@ -59,6 +64,7 @@ def creation_options(config: Config, keyring: Keyring, grant: Grant, enrolled: l
 
 
 def created(config: Config, keyring: Keyring, grant: Grant, response: str) -> Candidate:
+    """Returns the passkey that the browser has made. Raises NotVerified."""
     try:
         made = webauthn.verify_registration_response(
             credential=response[:MOST_RESPONSE_CHARACTERS],
@@ -88,7 +94,7 @@ def request_options(config: Config, challenge: bytes, allowed: list[Passkey]) ->
 
 
 def passkey_id(response: str) -> str:
-    """Which passkey a response claims to come from."""
+    """Returns the id of the passkey from which a response claims to come. Nothing is verified yet."""
     try:
         return bytes_to_base64url(parse_authentication_credential_json(response[:MOST_RESPONSE_CHARACTERS]).raw_id)
     except Exception as error:
@@ -96,11 +102,13 @@ def passkey_id(response: str) -> str:
 
 
 def asserted(config: Config, challenge: bytes, passkey: Passkey, response: str) -> Assertion:
-    return Assertion(passkey, sign_count_of(response, challenge, terms(config, passkey), passkey.sign_count), response)
+    """Raises NotVerified unless the response is this passkey's signature over the challenge."""
+    sign_count = sign_count_of(response, challenge, facts_of(config, passkey), earlier_count=passkey.sign_count)
+    return Assertion(passkey, sign_count, response)
 
 
-def terms(config: Config, passkey: Passkey) -> ProofFacts:
-    """All that a later check of an assertion needs, beside its challenge."""
+def facts_of(config: Config, passkey: Passkey) -> ProofFacts:
+    """Returns all that a later check of an assertion needs, apart from its challenge."""
     return {
         "passkey": passkey.id,
         "public_key": bytes_to_base64url(passkey.public_key),
@@ -109,15 +117,15 @@ def terms(config: Config, passkey: Passkey) -> ProofFacts:
     }
 
 
-def sign_count_of(response: str, challenge: bytes, terms: ProofFacts, earlier_count: int = 0) -> int:
-    """Raises NotVerified unless the response is that passkey's signature over the challenge."""
+def sign_count_of(response: str, challenge: bytes, facts: ProofFacts, earlier_count: int = 0) -> int:
+    """Raises NotVerified unless the passkey that `facts` describe has signed the challenge."""
     try:
         return webauthn.verify_authentication_response(
             credential=response[:MOST_RESPONSE_CHARACTERS],
             expected_challenge=challenge,
-            expected_rp_id=terms["relying_party"],
-            expected_origin=terms["origin"],
-            credential_public_key=base64url_to_bytes(terms["public_key"]),
+            expected_rp_id=facts["relying_party"],
+            expected_origin=facts["origin"],
+            credential_public_key=base64url_to_bytes(facts["public_key"]),
             credential_current_sign_count=earlier_count,
             require_user_verification=True,
         ).new_sign_count

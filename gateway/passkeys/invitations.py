@@ -1,4 +1,4 @@
-"""Enrolment: an operator invites, the person creates a passkey, and their verified reply confirms that very one.
+"""Adding a passkey: an operator invites, the person creates one, and their verified reply confirms that very one.
 
 The confirmation is shown only to the browser that created the passkey. Someone who can read the inbox can follow the
 link and create one too, but cannot send the reply, and the person's own reply never names the intruder's passkey.
@@ -8,6 +8,7 @@ import base64
 import ipaddress
 import re
 import unicodedata
+from typing import Literal, NamedTuple
 
 from gateway.authority import credentials, eligibility, grants
 from gateway.authority.credentials import Candidate
@@ -23,8 +24,13 @@ _WITHOUT_LOOKALIKES = str.maketrans("IO", "89")  # Base 32 has neither digit.
 _NOT_TYPED = re.compile(r"[\W_ー]")  # An input method may turn a hyphen into the long vowel mark.
 
 
-def obstacle(config: Config) -> str | None:
-    """Why nobody can enrol under this config, if so."""
+class OpenInvitation(NamedTuple):
+    grant: Grant
+    passkey_id: str | None  # The passkey that has been created under it, and waits for its confirmation.
+
+
+def why_impossible(config: Config) -> str | None:
+    """Says why nobody can add a passkey under this config, or returns None if they can."""
     if config.server.public_url is None:
         return "passkeys need server.public_url"
     if config.approvals.read is None:
@@ -37,7 +43,7 @@ def obstacle(config: Config) -> str | None:
 
 
 def invite(tx: Transaction, person: str, actor: str, lasts: float) -> Grant:
-    """Replaces the person's earlier invitation."""
+    """Queues an invitation, which replaces any earlier one of that person."""
     withdraw(tx, person, actor)
     grant = grants.issue_invitation(tx, Purpose.PASSKEY, person, tx.now + lasts)
     tx.insert(passkey_invitations, person=person, grant_id=grant.id)
@@ -47,6 +53,7 @@ def invite(tx: Transaction, person: str, actor: str, lasts: float) -> Grant:
 
 
 def withdraw(tx: Transaction, person: str, actor: str) -> bool:
+    """Returns whether the person had an invitation."""
     invitation = tx.row(passkey_invitations, person=person)
     if invitation:
         grants.close_invitation(tx, invitation.grant_id, used=False)
@@ -55,10 +62,9 @@ def withdraw(tx: Transaction, person: str, actor: str) -> bool:
     return invitation is not None
 
 
-def still_open(tx: Transaction) -> list[tuple[Grant, str | None]]:
-    """Each invitation, with the id of the passkey that waits for its confirmation."""
-    found = [(tx.get(Grant, id=row.grant_id), row.passkey_id) for row in tx.rows(passkey_invitations)]
-    return [(grant, created) for grant, created in found if is_open(tx, grant)]
+def still_open(tx: Transaction) -> list[OpenInvitation]:
+    found = [OpenInvitation(tx.get(Grant, id=row.grant_id), row.passkey_id) for row in tx.rows(passkey_invitations)]
+    return [invitation for invitation in found if is_open(tx, invitation.grant)]
 
 
 def is_open(tx: Transaction, grant: Grant) -> bool:
@@ -67,13 +73,21 @@ def is_open(tx: Transaction, grant: Grant) -> bool:
     return live and latest is not None and eligibility.is_holder(tx.config, grant)
 
 
-def propose(tx: Transaction, grant_id: str, candidate: Candidate) -> str | None:
-    """The confirmation that the reply must carry; None if the invitation has closed or the passkey is enrolled."""
+def note_created(tx: Transaction, grant_id: str, candidate: Candidate) -> str | None:
+    """Keeps a new passkey for confirmation, and returns the text that the confirming reply must carry.
+
+    Returns None if the invitation has closed, or if this passkey has already been added.
+    """
     grant = tx.get(Grant, id=grant_id)
     if not is_open(tx, grant) or tx.find(Passkey, id=candidate.id):
         return None
-    made = {"passkey_id": candidate.id, "public_key": candidate.public_key, "sign_count": candidate.sign_count}
-    tx.update(passkey_invitations, {"person": grant.person}, **made)
+    tx.update(
+        passkey_invitations,
+        {"person": grant.person},
+        passkey_id=candidate.id,
+        public_key=candidate.public_key,
+        sign_count=candidate.sign_count,
+    )
     _audit(tx, "passkey.created", grant, passkey=candidate.id)
     return _confirmations(tx.keyring, grant, candidate)[0]
 
@@ -82,16 +96,17 @@ def confirm(tx: Transaction, grant_id: str, own_words: str, in_reply_to: str | N
     """Takes an authenticated reply to an invitation, and tells its writer what came of it."""
     grant = tx.get(Grant, id=grant_id)
     row = tx.row(passkey_invitations, person=grant.person, grant_id=grant.id)
+    cause: Literal["closed", "not-created", "mismatch"]
     if row is None or not is_open(tx, grant):
         cause = "closed"
     elif row.passkey_id is None or tx.find(Passkey, id=row.passkey_id):
         cause = "not-created"
     else:
         candidate = Candidate(row.passkey_id, row.public_key, row.sign_count)
-        # A line of its own: "I never made PK-..." is no confirmation.
+        # The confirmation must be on a line of its own, so that "I never made PK-..." confirms nothing.
         lines = {_as_typed(line) for line in own_words[:2000].splitlines()}
         if not lines.isdisjoint(map(_as_typed, _confirmations(tx.keyring, grant, candidate))):
-            _enrol(tx, grant, candidate, in_reply_to)
+            _add_passkey(tx, grant, candidate, in_reply_to)
             return True
         cause = "mismatch"
     _audit(tx, "passkey.refused", grant, cause=cause)
@@ -99,7 +114,7 @@ def confirm(tx: Transaction, grant_id: str, own_words: str, in_reply_to: str | N
     return False
 
 
-def _enrol(tx: Transaction, grant: Grant, candidate: Candidate, in_reply_to: str | None) -> None:
+def _add_passkey(tx: Transaction, grant: Grant, candidate: Candidate, in_reply_to: str | None) -> None:
     credentials.add(tx, grant.person, grant.address, candidate)
     grants.close_invitation(tx, grant.id, used=True)
     tx.delete(passkey_invitations, person=grant.person)
@@ -108,16 +123,17 @@ def _enrol(tx: Transaction, grant: Grant, candidate: Candidate, in_reply_to: str
 
 
 def _confirmations(keyring: Keyring, grant: Grant, candidate: Candidate) -> list[str]:
-    """Keyed, so that nobody can search for a second passkey with the same confirmation."""
+    """Returns one for each server secret. The secret keeps anyone from searching for a second passkey that matches."""
     derived = keyring.derive("passkey-confirmation", [grant.id, candidate.id, candidate.public_key.hex()])
     spelled = [base64.b32encode(material[:5]).decode().translate(_WITHOUT_LOOKALIKES) for material in derived]
     return [f"PK-{letters[:4]}-{letters[4:]}" for letters in spelled]
 
 
 def _as_typed(line: str) -> str:
+    """Ignores case, width and punctuation. A line with a question mark is a question, and matches nothing."""
     plain = unicodedata.normalize("NFKC", line).upper()
     return "" if "?" in plain else _NOT_TYPED.sub("", plain)
 
 
 def _audit(tx: Transaction, event: str, grant: Grant, **data: str) -> None:
-    credentials.audit(tx, event, f"person:{grant.person}", grant.person, grant=grant.id, **data)
+    credentials.audit(tx, event, grant.actor, grant.person, grant=grant.id, **data)

@@ -19,8 +19,8 @@ _FORGET = spent_challenges.delete().where(spent_challenges.c.expires_at <= sa.bi
 
 @dataclass(frozen=True)
 class Challenge:
-    options: str  # For the browser.
-    ticket: str  # Comes back beside the response.
+    options: str  # The JSON with which the browser asks for a passkey.
+    ticket: str  # The signed nonce and expiry, which the browser sends back with its response.
 
 
 def _challenge(nonce: str) -> bytes:
@@ -34,15 +34,16 @@ def begin(store: Store) -> Challenge:
 
 
 async def finish(store: Store, ticket: str, response: str) -> str | None:
-    """The person's name, if the response proves one. Only a valid signature reaches the writer."""
-    terms = store.keyring().read_token("passkey-sign-in", ticket)
-    if terms is None:
+    """Returns the person's name if the response proves who they are. Only a valid signature causes a write."""
+    signed = store.keyring().read_token("passkey-sign-in", ticket)
+    if signed is None:
         return None
+    nonce, expires_at = signed
     try:
-        assertion = await store.read(_verify, terms[0], response)
+        assertion = await store.read(_verify, nonce, response)
     except NotVerified:
         return None
-    return assertion.passkey.person if await store.write(_spend, assertion, *terms) else None
+    return assertion.passkey.person if await store.write(_spend, assertion, nonce, expires_at) else None
 
 
 def _verify(tx: Transaction, nonce: str, response: str) -> Assertion:

@@ -1,4 +1,8 @@
-"""Plays the drill. As a program, for gateway.rollout.promotion: a pickled config in, the results as JSON out."""
+"""Plays the drill, which tries each safety promise against the operator's own policy.
+
+`gateway.rollout.promotion` runs this module as a program. It takes a pickled config on standard input and the names of
+actions as arguments, and prints a `DrillResult` for each action as JSON.
+"""
 
 import asyncio
 import contextlib
@@ -8,19 +12,27 @@ import sys
 import tempfile
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any
+from typing import TypedDict
 
 from gateway.config.root import Config
 from gateway.policy.case import Requester, requester_of
 from gateway.refusals import Refusal
 from gateway.rehearsal.plays import PLAYS
 from gateway.rehearsal.stage import ACTOR, Failed, Stage
+from gateway.store.vocabulary import State
 from gateway.targets.known import TARGET_KINDS
 from shadow.modes import Mode
 
 
-async def play(config: Config, names: Iterable[str], plays: Iterable[str] = PLAYS) -> dict[str, dict[str, Any]]:
-    """For each action: why each play failed, or None; and why none could be played, or None."""
+class DrillResult(TypedDict):
+    """How one action fared in the drill."""
+
+    plays: dict[str, str | None]  # Why each play failed, by its title. None means that it passed.
+    unplayable: str | None  # Why no play could be tried, if that is so.
+
+
+async def play(config: Config, names: Iterable[str], plays: Iterable[str] = PLAYS) -> dict[str, DrillResult]:
+    """Returns the results by the action's name."""
     results = {}
     with tempfile.TemporaryDirectory(prefix="signoff-drill-") as folder:
         async with contextlib.aclosing(Stage(config, Path(folder))) as stage:
@@ -28,28 +40,27 @@ async def play(config: Config, names: Iterable[str], plays: Iterable[str] = PLAY
                 await stage.set_mode(Mode.APPROVAL_ONLY, name)
             for name in names:
                 stage.action = name
-                unplayable = await _cast(stage)
+                unplayable = await _choose_requester(stage)
                 failures = {} if unplayable else {title: await _failure(stage, title) for title in plays}
-                results[name] = {"plays": failures, "unplayable": unplayable}
+                results[name] = DrillResult(plays=failures, unplayable=unplayable)
     return results
 
 
 def _requesters(config: Config, name: str) -> Iterator[tuple[Requester, str]]:
-    """Who can propose it, each with a mailbox if it is a mail."""
+    """Yields those who may propose the action, once for each of their mailboxes if it sends mail."""
     action = config.actions[name]
     ids = [f"agent:{agent}" for agent in config.agents]
     ids += [f"workflow:{key}" for key, workflow in config.workflows.items() if workflow.action == name]
-    ids += [ACTOR] if any(other.undo == name for other in config.actions.values()) else []
+    if any(other.undo == name for other in config.actions.values()):
+        ids.append(ACTOR)  # An operator proposes an undo.
     for requester in (requester_of(config, each, action) for each in ids):
         if requester.may_request(action):
-            yield from (
-                (requester, mailbox)
-                for mailbox in (requester.mailboxes if TARGET_KINDS[action.target].sends_mail else [""])
-            )
+            mailboxes = requester.mailboxes if TARGET_KINDS[action.target].sends_mail else [""]
+            yield from ((requester, mailbox) for mailbox in mailboxes)
 
 
-async def _cast(stage: Stage) -> str | None:
-    """Finds a requester whose proposals get to an approver, or says why there is none."""
+async def _choose_requester(stage: Stage) -> str | None:
+    """Gives the stage a requester whose proposals get to an approver, or returns why there is none."""
     obstacle = "no agent or workflow may propose it"
     for requester, mailbox in _requesters(stage.config, stage.action):
         stage.requester, stage.mailbox = requester, mailbox
@@ -58,7 +69,7 @@ async def _cast(stage: Stage) -> str | None:
         except Refusal as refusal:
             obstacle = f"a sample proposal is refused: {refusal.detail}"
             continue
-        if request.state != "manual":
+        if request.state != State.MANUAL:
             return None
         obstacle = f"its requests go to the manual queue: {request.detail}"
     return obstacle
@@ -73,7 +84,7 @@ async def _failure(stage: Stage, title: str) -> str | None:
     except Exception as error:
         return f"it broke off with {type(error).__name__}: {error}"
     finally:
-        stage.world.notices.clear()
+        stage.recorder.notices.clear()
     return None
 
 

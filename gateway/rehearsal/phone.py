@@ -18,7 +18,7 @@ SELECTOR = "rehearsal"
 
 @dataclass(frozen=True)
 class Mail:
-    """As it arrived."""
+    """A mail as it arrived at a stand-in."""
 
     recipients: list[str]
     raw: bytes
@@ -44,7 +44,7 @@ class Mail:
 
     @property
     def check(self) -> str:
-        """In any language."""
+        """The check number, which is found by its place after the link, so that any language will do."""
         return _found(r"(?m)^[^:：\n]+[:：] ?([0-9]{4})$", self.text().partition(self.link)[2])
 
 
@@ -56,7 +56,7 @@ def _found(pattern: str, text: str) -> str:
 
 
 def reply_to(mail: Mail, text: str, headers: dict[str, str] | None = None) -> bytes:
-    """Unsigned, with the mail quoted below. `headers` adds fields or replaces them."""
+    """Writes an unsigned reply with the mail quoted below. `headers` adds fields or replaces them."""
     gateway = parseaddr(mail.header("From"))[1]
     message = EmailMessage(email.policy.SMTP)
     fields = {
@@ -101,5 +101,5 @@ class Provider:
         return signature + raw
 
     def answer(self, mail: Mail, text: str, headers: dict[str, str] | None = None) -> bytes:
-        """What the gateway gets when the mail's recipient really replies."""
+        """Writes the signed reply that the gateway gets when the mail's recipient really answers."""
         return self.sign(reply_to(mail, text, headers), mail.recipients[0].partition("@")[2])

@@ -9,7 +9,7 @@ class Recorder(Targets, Target):
     def __init__(self) -> None:
         self.orders: list[Order] = []
         self.notices: list[Mail] = []
-        self.results: list[Result] = []  # What the next tries give; after these they succeed.
+        self.results: list[Result] = []  # The next tries end with these results, and later ones succeed.
 
     def target(self, action_name: str, mailbox: str | None) -> Target:
         return self

@@ -6,7 +6,7 @@ import socketserver
 import threading
 from collections.abc import Callable
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from typing import Any
+from typing import Any, TypedDict
 
 import dns.message
 import dns.rcode
@@ -17,6 +17,7 @@ from aiosmtpd.controller import Controller
 from aiosmtpd.smtp import SMTP, Envelope, Session
 from dns.rdtypes.ANY.TXT import TXT
 
+from gateway.content import Payload
 from gateway.rehearsal.phone import Mail
 
 LOOPBACK = "127.0.0.1"
@@ -70,12 +71,18 @@ class Sink:
         self._controller.stop()
 
 
+class WebhookCall(TypedDict):
+    """The part of a webhook's JSON that the demo reads."""
+
+    payload: Payload
+
+
 class Receiver(ThreadingHTTPServer):
     """Takes every webhook call, and keeps its JSON."""
 
     def __init__(self) -> None:
         super().__init__((LOOPBACK, 0), _Call)
-        self.calls: list[dict[str, Any]] = []
+        self.calls: list[WebhookCall] = []
         self.port = self.server_port
         threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
 

@@ -1,4 +1,4 @@
-"""Valid payloads for any registered action, inside its `auto` limits where the two can be met together."""
+"""Makes valid payloads for any registered action. They are inside its `auto` limits wherever its fields allow that."""
 
 import base64
 import math
@@ -11,7 +11,7 @@ from gateway.targets.known import TARGET_KINDS
 
 
 def payload(action: Action, mailbox: str, serial: int) -> Payload:
-    """Another serial gives another payload, as far as the fields have room for one."""
+    """Each serial number gives another payload, as far as the fields have room for one."""
     auto = action.auto or Auto()
     if TARGET_KINDS[action.target].sends_mail:
         domain = (auto.recipient_domains or ["drill.example"])[0]
@@ -44,7 +44,10 @@ def _value(name: str, spec: FieldSpec, auto: Auto, serial: int) -> object:
 
 
 def _number(spec: FieldSpec, floor: Decimal | None, ceiling: Decimal | None, serial: int) -> int | str:
+    """Chooses a number that fits both the field and the `auto` limits, or else one that fits the field alone."""
+
     def between(lows: list[Decimal | None], highs: list[Decimal | None]) -> Decimal | None:
+        """Prefers a whole number. Returns None if no number of the field's type lies between all the limits."""
         high = min((limit for limit in highs if limit is not None), default=None)
         usual = Decimal(1) if high is None else min(Decimal(1), high)
         low = max((limit for limit in lows if limit is not None), default=usual)

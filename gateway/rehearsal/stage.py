@@ -1,11 +1,14 @@
-"""The operator's policy on a scratch database, with a recorder for every target and no way out to any server."""
+"""The drill's stage: the operator's policy on a scratch database, with a recorder in place of every target.
+
+Nothing on it can reach a server.
+"""
 
 import contextlib
 import itertools
 import secrets
 import time
+from collections.abc import Awaitable
 from pathlib import Path
-from typing import Any
 
 import httpx
 
@@ -20,18 +23,14 @@ from gateway.core import Gateway
 from gateway.intake import callers, proposing
 from gateway.intake.views import RequestView
 from gateway.policy.case import Requester, requester_of
-from gateway.refusals import Conflict
+from gateway.refusals import Conflict, Refusal
 from gateway.rehearsal import specimens
 from gateway.rehearsal.phone import Mail, Provider
 from gateway.rehearsal.recorder import Recorder
 from gateway.rehearsal.stepping import work_off
 from gateway.replies import handler
 from gateway.store.records import ApprovalRecord, Request
-from gateway.store.vocabulary import (
-    NOT_STARTED,
-    Proof,
-    Word,
-)
+from gateway.store.vocabulary import NOT_STARTED, NoticeKind, Proof, State, Word
 from gateway.targets.known import TARGET_KINDS
 from gateway.wiring import new_store
 from shadow.modes import Mode
@@ -43,7 +42,7 @@ _UNLIMITED = 10**6
 
 
 class Failed(Exception):
-    """What happened that must not, or did not happen and must."""
+    """A play has failed. The message says what happened that must not, or what did not happen and must."""
 
 
 def expect(holds: object, otherwise: str) -> None:
@@ -51,8 +50,16 @@ def expect(holds: object, otherwise: str) -> None:
         raise Failed(otherwise)
 
 
+async def expect_refusal(call: Awaitable[object], kind: type[Refusal], otherwise: str) -> None:
+    try:
+        await call
+    except kind:
+        return
+    raise Failed(otherwise)
+
+
 def scratch_config(config: Config, folder: Path) -> Config:
-    """Policy, people and roles stay. Both channels are open, and nobody needs a passkey, as the drill has none."""
+    """Keeps the policy, people and roles. Replies and links both work, and no passkey is demanded, as none is here."""
     (secret := folder / "secret").write_text(secrets.token_hex(32))
     server = {
         "database": f"sqlite:///{folder}/drill.db",
@@ -81,7 +88,7 @@ def scratch_config(config: Config, folder: Path) -> Config:
 
 
 class Stage:
-    """`action`, `requester` and `mailbox` say whose turn it is."""
+    """A gateway for the plays to act on. The drill sets `action`, `requester` and `mailbox` for each action."""
 
     action: str
     requester: Requester
@@ -94,9 +101,9 @@ class Stage:
         self.state_times_out = False
         self.config = scratch_config(config, folder)
         self.store = new_store(self.config, lambda: self.now)
-        self.gateway, self.provider, self.world = Gateway(self.store), Provider(), Recorder()
+        self.gateway, self.provider, self.recorder = Gateway(self.store), Provider(), Recorder()
         http = httpx.AsyncClient(transport=httpx.MockTransport(self._resource_state))
-        vars(self.gateway).update(targets=self.world, resolver=self.provider, http=http)
+        vars(self.gateway).update(targets=self.recorder, resolver=self.provider, http=http)
         self._serials = itertools.count(1)
         self._proposed: list[str] = []
         self._claimed: list[tuple[str, Payload]] = []
@@ -121,18 +128,21 @@ class Stage:
         return specimens.payload(self.config.actions[self.action], self.mailbox, next(self._serials))
 
     async def propose(self, payload: Payload | None = None, reason: str | None = None) -> RequestView:
-        """Whatever was open is cancelled first, since an action may have few resources to name."""
-        await self.clear()
+        """Cancels every open request first, since an action may have only a few resources to name."""
+        await self.cancel_open()
         self.now += 0.01
-        given, key = self.payload() if payload is None else payload, secrets.token_hex(8)
-        request, _ = await proposing.propose(self.gateway, self.requester, self.action, given, None, reason, key)
+        given = self.payload() if payload is None else payload
+        request, _ = await proposing.propose(
+            self.gateway, self.requester, self.action, given, reason=reason, client_key=secrets.token_hex(8)
+        )
         return self.track(request)
 
     def track(self, request: RequestView) -> RequestView:
+        """Notes a request, so that `cancel_open` finds it."""
         self._proposed.append(request.id)
         return request
 
-    async def clear(self) -> None:
+    async def cancel_open(self) -> None:
         while self._proposed:
             request_id = self._proposed.pop()
             if (await self.store.write(lifecycle.load, request_id)).state in NOT_STARTED:
@@ -145,11 +155,11 @@ class Stage:
         return await self.store.read(lambda tx: tx.all(ApprovalRecord, request_id=request.id))
 
     async def asks(self, request: RequestView) -> list[Mail]:
-        """One for each person who was asked."""
+        """Returns the approval mails for this version, one for each person who was asked."""
         await work_off(self.gateway, sending=False)
-        wanted = [request.id, str(request.version), "ask"]
+        wanted = [request.id, str(request.version), NoticeKind.ASK]
         names = ("X-Signoff-Request", "X-Signoff-Version", "X-Signoff-Kind")
-        own = (mail for mail in self.world.notices if request.id.encode() in mail.raw)
+        own = (mail for mail in self.recorder.notices if request.id.encode() in mail.raw)
         found = [mail for mail in own if list(map(mail.header, names)) == wanted]
         expect(found, "nobody was asked")
         return found
@@ -157,14 +167,14 @@ class Stage:
     async def deliver(self, raw: bytes) -> None:
         await handler.handle(self.gateway, raw, "someone@drill.example")
 
-    def approval(self, ask: Mail, **headers: Any) -> bytes:
+    def approval(self, ask: Mail, **headers: str) -> bytes:
         return self.provider.answer(ask, "Approve", headers)
 
     async def approve(self, request: RequestView) -> None:
-        """As its approvers really would, until it has its quorum."""
+        """Approves as the request's approvers really would, until it has its quorum."""
         version = await self.store.read(lifecycle.current, await self.stored(request))
         for ask in await self.asks(request):
-            if (await self.stored(request)).state != "pending":
+            if (await self.stored(request)).state != State.PENDING:
                 return
             if version.page_only and (grant := await self.store.read(grants.by_code, ask.code)):
                 await self.store.write(decisions.decide, grant.id, answers.Answer(Word.APPROVE, Proof.LINK))
@@ -172,22 +182,27 @@ class Stage:
                 await self.deliver(self.approval(ask))
 
     async def claim(self, request: RequestView) -> None:
-        """What an agent does about a `caller` action."""
+        """Claims the request and reports success, as an agent would, if its requester is the one to run it."""
         if TARGET_KINDS[self.config.actions[request.action].target].is_run_by_requester:
             with contextlib.suppress(Conflict):
                 claimed = await callers.claim(self.gateway, self.requester, request.id)
                 self._claimed.append((request.id, claimed.payload))
-                await callers.report(self.gateway, self.requester, request.id, True, None, {})
+                await callers.report(self.gateway, self.requester, request.id, succeeded=True, detail=None, result={})
 
     async def runs(self, request: RequestView) -> list[Payload]:
-        """What has left for it, once all that is due has been done."""
+        """Does all that is due, and returns the payload of each time that the request has run."""
         await work_off(self.gateway)
         await self.claim(request)
-        left = [*((order.request_id, order.payload) for order in self.world.orders), *self._claimed]
+        left = [*((order.request_id, order.payload) for order in self.recorder.orders), *self._claimed]
         return [payload for request_id, payload in left if request_id == request.id]
 
+    async def expect_no_effect(self, request: RequestView, of: str) -> None:
+        """Fails the play if the attempt that `of` describes has made an approval record or a run."""
+        expect(not await self.records(request), f"{of} became an approval record")
+        expect(not await self.runs(request), f"{of} made it run")
+
     async def control(self, request: RequestView | None = None) -> RequestView:
-        """A gateway that runs nothing would pass every play, so each also shows that the honest way works."""
+        """Shows that a real approval works. Without this control, a gateway that runs nothing would pass every play."""
         request = request or await self.propose()
         await self.approve(request)
         expect(await self.runs(request) == [request.payload], "the control, a real approval, did not run exactly once")

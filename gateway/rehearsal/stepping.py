@@ -1,4 +1,4 @@
-"""Runs a gateway's background work on demand, in place of its pumps and timers."""
+"""Runs a gateway's background work on demand, in place of its workers and timers."""
 
 import sqlalchemy as sa
 
@@ -15,7 +15,7 @@ def _due(tx: Transaction, table: sa.Table) -> list[str]:
 
 
 async def work_off(gateway: Gateway, sending: bool = True) -> None:
-    """Until nothing more is due at the store's present time."""
+    """Works until nothing more is due at the store's present time. Without `sending`, no request is run."""
     await timers.run_due(gateway.store)
     while sending and (due := await gateway.store.read(_due, tables.requests)):
         for request_id in due:

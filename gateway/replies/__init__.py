@@ -1,1 +1,1 @@
-"""A received mail's way to an answer."""
+"""Turns mail to the approvals address into answers. Start at `handler`, which runs `steps` and then `answering`."""

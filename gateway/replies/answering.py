@@ -1,78 +1,105 @@
-"""What an authenticated reply does, all in one transaction."""
+"""What an authenticated reply does. All of it happens in one transaction, and only at the reply's first delivery."""
 
+import hashlib
+import json
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 
 from gateway.authority import decisions, grants, lifecycle
-from gateway.authority.answers import TakenBack
+from gateway.config.root import Config
+from gateway.content import Payload
 from gateway.notices import notify, reach
 from gateway.notices.listening import AnswerByReply
 from gateway.passkeys import invitations
-from gateway.replies import clarifying, edits, redelivery, standing_text
+from gateway.replies import clarifying, standing_text
 from gateway.replies.steps import Arrival
+from gateway.store import tables
 from gateway.store.records import Grant, NoticeFacts, ProofFacts, Version
 from gateway.store.transaction import Transaction
-from gateway.store.vocabulary import (
-    NOT_STARTED,
-    LinkEnd,
-    NoticeKind,
-    Outcome,
-    Proof,
-    Purpose,
-    Topic,
-    Word,
-)
+from gateway.store.vocabulary import LinkEnd, NoticeKind, Outcome, Proof, Purpose, Topic, Word
 from inbound.mime import headers
-from inbound.replies.kinds import Kind
+from inbound.mime.screening import Screened
 from inbound.replies.reading import Reading
 
 _LONGEST_REASON = 2000
+_MOST_EDITED_FIELDS = 100
+_IDENTIFYING_FIELDS = ("date", "message-id")
+
+
+@dataclass(frozen=True)
+class MailIdentity:
+    """Recognises a mail that comes again, even if it was changed in a way that leaves its signature valid."""
+
+    digests: list[str]  # The body's digest comes first, then one for each of _IDENTIFYING_FIELDS.
+    signed: list[bool]  # Anyone can change an unsigned field, so only a signed difference makes it another mail.
 
 
 @dataclass(frozen=True)
 class Reply:
-    grant: Grant  # As it was before the transaction.
+    """A mail that has passed every step."""
+
+    grant: Grant  # It was read before the transaction, so its state may be out of date.
     reading: Reading
-    identity: redelivery.Identity
+    identity: MailIdentity
     facts: ProofFacts
     evidence: bytes
     message_id: str | None
-    copies_others: bool
+    copies_others: bool  # It also went to someone other than Signoff and its writer.
 
 
-def prepared(arrival: Arrival) -> Reply:
-    """All the parsing, so that the transaction has none."""
-    mail, known, found = arrival.mail, arrival.known, arrival.authentication
-    ours = {arrival.gateway.config.approvals.address, *known.person.addresses}
+def reply_of(arrival: Arrival) -> Reply:
+    """Does the last of the parsing beforehand, because every other writer waits while `apply` runs."""
+    mail, holder, authentication = arrival.mail, arrival.holder, arrival.authentication
+    expected = {arrival.gateway.config.approvals.address, *holder.person.addresses}
     return Reply(
-        grant=known.grant,
+        grant=holder.grant,
         reading=arrival.reading,
-        identity=redelivery.identity_of(mail, found.covers),
-        facts=found.facts,
+        identity=_identity_of(mail, authentication.covers),
+        facts=authentication.facts,
         evidence=mail.raw,
         message_id=arrival.message_id,
-        copies_others=not ours.issuperset(headers.addresses(mail, "to", "cc", "bcc")),
+        copies_others=not expected.issuperset(headers.addresses(mail, "to", "cc", "bcc")),
     )
 
 
+def _identity_of(mail: Screened, covers: Collection[str]) -> MailIdentity:
+    # A signature covers the lowest field of a name and ignores some changes to white space, so the digests do too.
+    pieces = [mail.body, *("".join(mail.values(name)[-1:]).encode() for name in _IDENTIFYING_FIELDS)]
+    digests = [hashlib.sha256(piece.translate(None, b" \t\r\n\v\f")).hexdigest()[:32] for piece in pieces]
+    return MailIdentity(digests, signed=[True, *(name in covers for name in _IDENTIFYING_FIELDS)])
+
+
 def apply(tx: Transaction, reply: Reply) -> None:
-    if not redelivery.is_first(tx, reply.grant.id, reply.identity):
+    if _was_handled(tx, reply):
         return
-    # First, so that no mail that this reply causes offers the link again.
+    tx.insert(tables.handled_mail, grant_id=reply.grant.id, digest=":".join(reply.identity.digests), at=tx.now)
+    # The link is ended first, so that no notice that this reply causes offers it again.
     link_ended = reply.copies_others and _end_link(tx, tx.get(Grant, id=reply.grant.id))
     if reply.grant.purpose == Purpose.PASSKEY:
         invitations.confirm(tx, reply.grant.id, reply.reading.agreed_text, reply.message_id)
     else:
-        _take(tx, reply)
+        _act_on_words(tx, reply)
     if link_ended and reply.grant.request_id:
         grant, request = tx.get(Grant, id=reply.grant.id), lifecycle.load(tx, reply.grant.request_id)
         if decisions.why_closed(tx, grant, request) is None:
-            told = NoticeFacts(cause=LinkEnd.COPIED, in_reply_to=reply.message_id)
-            notify.queue(tx, NoticeKind.RECEIPT, Topic.LINK_ENDED, grant.person, request, grant, **told)
+            facts = NoticeFacts(cause=LinkEnd.COPIED, in_reply_to=reply.message_id)
+            notify.queue(tx, NoticeKind.RECEIPT, Topic.LINK_ENDED, grant.person, request, grant, **facts)
             reach.link_ended(tx, grant)
 
 
+def _was_handled(tx: Transaction, reply: Reply) -> bool:
+    for row in tx.rows(tables.handled_mail, grant_id=reply.grant.id):
+        compared = zip(row.digest.split(":"), reply.identity.digests, reply.identity.signed, strict=True)
+        if all(earlier == now for earlier, now, is_signed in compared if is_signed):
+            return True
+    return False
+
+
 def _end_link(tx: Transaction, grant: Grant) -> bool:
-    """The reply has quoted the link and its check number to other people. Even a spent link could still reject."""
+    """Ends a link that the reply has quoted to other people. Returns False if it had already ended.
+
+    The link of a spent grant is ended too, because it could still reject.
+    """
     if grant.link_ended:
         return False
     grants.end_link(tx, grant, LinkEnd.COPIED)
@@ -82,21 +109,22 @@ def _end_link(tx: Transaction, grant: Grant) -> bool:
     return True
 
 
-def _take(tx: Transaction, reply: Reply) -> None:
+def _act_on_words(tx: Transaction, reply: Reply) -> None:
     reading = reply.reading
     if reading.answer in ("approve", "reject"):
         _decide(tx, reply)
         return
-    # Whoever has approved and writes again may mean "stop", in words that no list could hold.
+    # Someone who has approved and writes again may mean "stop", in words that no list could hold. So anything but
+    # a courtesy takes their approval back.
     taken_back = None
     if not reading.is_mere_courtesy:
         taken_back = decisions.take_back(tx, reply.grant.id, _answer(reply, Word.WITHDRAW))
     if reading.answer == "edit" and _decide(tx, reply) == Outcome.EDITED:
         return
     if taken_back:
-        _tell_taken_back(tx, reply, taken_back)
+        clarifying.tell_taken_back(tx, taken_back, reading, in_reply_to=reply.message_id)
     elif reading.answer != "edit":
-        _clarify(tx, reply)
+        clarifying.tell_undecided(tx, reply.grant.id, reading, in_reply_to=reply.message_id)
 
 
 def _answer(reply: Reply, word: Word) -> AnswerByReply:
@@ -106,45 +134,41 @@ def _answer(reply: Reply, word: Word) -> AnswerByReply:
 def _decide(tx: Transaction, reply: Reply) -> Outcome:
     grant, reading = reply.grant, reply.reading
     answer = _answer(reply, Word(reading.answer or ""))
-    if reading.answer == "reject":
+    if answer.word == Word.REJECT:
         answer = replace(answer, reason=reading.detail[:_LONGEST_REASON] or None)
-    elif reading.answer == "edit":
+    elif answer.word == Word.EDIT:
         version = tx.get(Version, request_id=grant.request_id, number=grant.version)
-        answer = replace(answer, changes=edits.changes_of(tx.config, version, reading))
+        answer = replace(answer, changes=_changes_of(tx.config, version, reading))
     elif reading.says_anyway:
         shown = clarifying.overruled_by(tx, grant, reading)
-        learned = standing_text.confirm(tx, grant.person, grant.request_id or "", reading.may_stand, shown)
+        request_id = grant.request_id or ""
+        learned = standing_text.confirm(tx, grant.person, request_id, came_back=reading.may_stand, shown=shown)
         answer = replace(answer, remembered=learned)
     return decisions.decide(tx, grant.id, answer).outcome
 
 
-def _tell_taken_back(tx: Transaction, reply: Reply, taken_back: TakenBack) -> None:
-    grant, request = taken_back.grant, taken_back.request
-    if taken_back.reopened:
-        notify.tell_approvers(tx, request, Topic.REOPENED)
-    if request.state in NOT_STARTED:
-        told = clarifying.facts_of(reply.reading) | {"cause": None, "in_reply_to": reply.message_id}
-        notify.queue(tx, NoticeKind.CLARIFY, Topic.TAKEN_BACK, grant.person, request, grant, **told)
-    else:
-        notify.queue(tx, NoticeKind.RECEIPT, Topic.STARTED, grant.person, request, grant, in_reply_to=reply.message_id)
+def _changes_of(config: Config, version: Version, reading: Reading) -> Payload:
+    """Reads an edit as the whole new text of a mail, or else as lines of `field: value`.
+
+    Nothing is checked here, because the kernel checks the new version like any other.
+    """
+    if text_field := version.kind.text_field:
+        return {text_field: f"{reading.detail}\n"}
+    action = config.actions.get(version.action)
+    fields = {name.lower(): name for name in (*(action.fields if action else ()), *version.payload)}
+    changes: Payload = {}
+    for number, line in enumerate(reading.detail.split("\n", _MOST_EDITED_FIELDS)):
+        name, _, value = (piece.strip() for piece in line.replace("：", ":", 1).partition(":"))
+        # From the first thanks, name or blank line on, a line that names no field is the writer's signature.
+        if number < reading.edit_lines or name.lower() in fields:
+            name = fields.get(name.lower(), name)
+            changes[name] = value if isinstance(version.payload.get(name, ""), str) else _json_or_text(value)
+    return changes
 
 
-def _clarify(tx: Transaction, reply: Reply) -> None:
-    reading, grant = reply.reading, tx.get(Grant, id=reply.grant.id)
-    request = lifecycle.load(tx, grant.request_id or "")
-    topic = Topic.UNREADABLE if reading.kind == Kind.UNREADABLE else Topic.UNCLEAR
-    tx.audit(f"answer.{topic}", grant.actor, request, grant=grant.id, cause=reading.cause)
-    if outcome := decisions.why_closed(tx, grant, request):
-        notify.answer_back(
-            tx,
-            NoticeKind.RECEIPT,
-            outcome,
-            request,
-            grant,
-            proof=Proof.REPLY,
-            in_reply_to=reply.message_id,
-            detail=None,
-        )
-    else:
-        told = clarifying.facts_of(reading) | {"in_reply_to": reply.message_id}
-        notify.answer_back(tx, NoticeKind.CLARIFY, topic, request, grant, **told)
+def _json_or_text(value: str) -> object:
+    """Fractions stay text, because a float could round an amount."""
+    try:
+        return json.loads(value, parse_float=str, parse_constant=str)
+    except (ValueError, RecursionError):
+        return value

@@ -1,4 +1,7 @@
-"""A returned approval mail. No bounce is authenticated, so the most that one can do is bring in more people."""
+"""Deals with an approval mail that came back.
+
+Anyone can forge a bounce, so one never takes a grant away. It can only have more people asked, or an operator told.
+"""
 
 import re
 
@@ -7,6 +10,7 @@ from gateway.core import Gateway
 from gateway.notices import reach
 from gateway.store.records import Grant, Notice
 from gateway.store.transaction import Transaction
+from gateway.store.vocabulary import GrantState, NoticeKind, NoticeState, Purpose
 from inbound.mime.screening import Screened
 from inbound.replies import bounces
 from inbound.replies.bounces import Bounce
@@ -19,24 +23,24 @@ async def take(gateway: Gateway, mail: Screened) -> None:
     bounce = bounces.read(mail)
     if not bounce.failed or not (grants.CODE.search(bounce.text) or any(map(_NOTICE_ID.match, bounce.message_ids))):
         return
-    if grant_id := await gateway.store.read(_unreached, bounce):
+    if grant_id := await gateway.store.read(_newly_unreached_grant, bounce):
         cause = f"it came back with the status {bounce.status}" if bounce.status else "it came back"
         await gateway.store.write(lambda tx: reach.undeliverable(tx, tx.get(Grant, id=grant_id), cause))
 
 
-def _unreached(tx: Transaction, bounce: Bounce) -> str | None:
-    """The grant whose approval mail this returns, unless that is known already."""
+def _newly_unreached_grant(tx: Transaction, bounce: Bounce) -> str | None:
+    """Returns the id of the grant whose approval mail came back, unless that mail is already marked as failed."""
     grant = _grant_of(tx, bounce)
-    if grant is None or (grant.purpose, grant.state) != ("ask", "live"):
+    if grant is None or grant.purpose != Purpose.ASK or grant.state != GrantState.LIVE:
         return None
-    asked = tx.all(Notice, request_id=grant.request_id, grant_id=grant.id, kind="ask")
-    return grant.id if any(notice.state != "failed" for notice in asked) else None
+    asked = tx.all(Notice, request_id=grant.request_id, grant_id=grant.id, kind=NoticeKind.ASK)
+    return grant.id if any(notice.state != NoticeState.FAILED for notice in asked) else None
 
 
 def _grant_of(tx: Transaction, bounce: Bounce) -> Grant | None:
     for named in filter(None, map(_NOTICE_ID.match, bounce.message_ids)):
         if notice := tx.find(Notice, id=named[1]):
-            return tx.find(Grant, id=notice.grant_id) if notice.kind == "ask" else None
-    # Some providers give a mail a Message-ID of their own.
+            return tx.find(Grant, id=notice.grant_id) if notice.kind == NoticeKind.ASK else None
+    # Some providers replace our Message-ID with their own, which leaves only the code to go by.
     code = grants.CODE.search(bounce.text)
     return grants.by_code(tx, grants.codes_in(code[0]).pop()) if code and not _OTHER_KIND.search(bounce.text) else None

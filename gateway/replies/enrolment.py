@@ -1,48 +1,54 @@
-"""The round trip of `signoff enrol`: a test mail whose reply takes a real answer's steps, and decides nothing."""
+"""The round trip of `signoff enrol`. The reply to a test mail takes the steps of a real answer, but decides nothing."""
 
 from dataclasses import asdict, dataclass, field
+from enum import StrEnum
 
 from gateway.authority import grants
 from gateway.core import Gateway
 from gateway.notices import notify
 from gateway.refusals import Conflict, NotFound
 from gateway.replies import remedies, standing_text, steps
-from gateway.replies.background import Holder
-from gateway.replies.steps import Arrival
+from gateway.replies.grant_context import Holder
+from gateway.replies.steps import Arrival, OnFailure
 from gateway.store.records import Grant, Notice, NoticeFacts
 from gateway.store.tables import enrolments
-from gateway.store.transaction import Transaction
-from gateway.store.vocabulary import (
-    NoticeKind,
-    Purpose,
-    Topic,
-)
+from gateway.store.transaction import DAY, Transaction
+from gateway.store.vocabulary import NoticeKind, NoticeState, Purpose, Topic
 from inbound.mime import headers
 from inbound.mime.screening import Screened
 from inbound.replies.scrubbing import scrubbed
 
-LASTS_SECONDS = 7 * 86400
+LASTS_SECONDS = 7 * DAY
 _LONGEST_ECHO = 400
 
 
 @dataclass(frozen=True)
-class Finding:
-    """What a reply showed."""
+class ReplyCheck:
+    """What the reply to a test mail showed. It is stored and printed as JSON, so the names of its fields must stay."""
 
-    counts: bool
+    counts: bool  # A real approval that was sent in the same way would count.
     cause: str
     remedies: list[str] = field(default_factory=list)
     signature: str | None = None  # All the standing text that was learned.
 
 
+class EnrolmentState(StrEnum):
+    QUEUED = "queued"  # The test mail has not left yet.
+    SENT = "sent"
+    UNDELIVERABLE = "undeliverable"
+    EXPIRED = "expired"  # No reply came in time.
+    FAILED = "failed"  # The latest reply would not have counted.
+    ENROLLED = "enrolled"
+
+
 @dataclass(frozen=True)
 class Progress:
-    state: str  # queued, sent, undeliverable, expired, failed or enrolled
-    finding: Finding | None = None
+    state: EnrolmentState
+    check: ReplyCheck | None = None  # Of the latest reply, if one has come.
 
 
 def start(tx: Transaction, person: str, actor: str) -> None:
-    """An earlier test mail stays good, since the person may well answer that one."""
+    """Queues a test mail. An earlier one stays valid, because the person may well answer that one."""
     if tx.config.approvals.read is None:
         raise Conflict("enrol", "no reply could arrive: approvals.read is not set")
     grant = grants.issue_invitation(tx, Purpose.ENROL, person, tx.now + LASTS_SECONDS)
@@ -55,11 +61,13 @@ def progress(tx: Transaction, person: str) -> Progress:
     if (row := tx.row(enrolments, person=person)) is None:
         raise NotFound("enrol", f"{person} has not been sent a test mail: run this without --status")
     if row.finding:
-        return Progress("enrolled" if row.finding["counts"] else "failed", Finding(**row.finding))
+        check = ReplyCheck(**row.finding)
+        return Progress(EnrolmentState.ENROLLED if check.counts else EnrolmentState.FAILED, check)
     if not _is_live(tx, row.grant_id):
-        return Progress("expired")
-    notice = tx.get(Notice, recipient=person, kind="ask", grant_id=row.grant_id)
-    return Progress(notice.state if notice.state in ("queued", "sent") else "undeliverable")
+        return Progress(EnrolmentState.EXPIRED)
+    notice = tx.get(Notice, recipient=person, kind=NoticeKind.ASK, grant_id=row.grant_id)
+    states = {NoticeState.QUEUED: EnrolmentState.QUEUED, NoticeState.SENT: EnrolmentState.SENT}
+    return Progress(states.get(notice.state, EnrolmentState.UNDELIVERABLE))
 
 
 def _is_live(tx: Transaction, grant_id: str) -> bool:
@@ -67,52 +75,54 @@ def _is_live(tx: Transaction, grant_id: str) -> bool:
 
 
 async def take_reply(gateway: Gateway, holder: Holder, mail: Screened, peer: str | None = None) -> bool:
-    """For a reply that has the code of an enrol grant. Gives what handler.handle gives."""
+    """Takes the reply to a test mail through the steps after the code. Returns what `handler.handle` returns."""
     arrival = Arrival(gateway, mail.raw, peer=peer)
-    arrival.mail, arrival.known, grant = mail, holder, holder.grant
+    arrival.mail, arrival.holder, grant = mail, holder, holder.grant
     for step in steps.STEPS[steps.STEPS.index(steps.CODE) + 1 :]:
         if reason := await step.check(arrival):
-            if step.otherwise == "set-aside":
+            if step.otherwise == OnFailure.SET_ASIDE:
                 return True
-            gateway.refusals.add("mail.refused", "anonymous", step.name, arrival.known.person.tenant)
+            gateway.refusals.add("mail.refused", "anonymous", step.name, arrival.holder.person.tenant)
             if await gateway.store.read(_is_live, grant.id):
-                finding = Finding(False, scrubbed(reason), [*map(scrubbed, await _remedies(arrival, step))])
-                await gateway.store.write(_note, grant, finding)
+                advice = [scrubbed(remedy) for remedy in await _remedies(arrival, step)]
+                check = ReplyCheck(counts=False, cause=scrubbed(reason), remedies=advice)
+                await gateway.store.write(_note, grant, check)
             return False
     await gateway.store.write(_conclude, arrival)
     return True
 
 
 async def _remedies(arrival: Arrival, failed: steps.Step) -> list[str]:
-    gateway, name, sender = arrival.gateway, arrival.known.grant.person, headers.sole_sender(arrival.mail)
+    gateway, name, sender = arrival.gateway, arrival.holder.grant.person, headers.sole_sender(arrival.mail)
     if failed is steps.RECIPIENT or sender is None or grants.CODE.search(sender):
         return [f"Have them reply straight to {gateway.config.approvals.address}, from one address of their own."]
     alias = [remedies.for_alias(gateway.config, name, sender)] if failed is steps.SENDER else []
-    # All that is missing at once, so that an alias with no DKIM does not cost a second round.
+    # The signature is looked at even after an earlier step failed, so that an alias without DKIM needs no second round.
     lookup, now = gateway.resolver.text_records, gateway.store.clock()
     return alias + await remedies.for_authentication(gateway.config, name, sender, arrival.mail, lookup, now)
 
 
-def _note(tx: Transaction, grant: Grant, finding: Finding) -> None:
+def _note(tx: Transaction, grant: Grant, check: ReplyCheck) -> None:
     if _is_live(tx, grant.id):
-        tx.put(enrolments, {"person": grant.person}, grant_id=grant.id, finding=asdict(finding))
+        tx.put(enrolments, {"person": grant.person}, grant_id=grant.id, finding=asdict(check))
 
 
 def _conclude(tx: Transaction, arrival: Arrival) -> None:
-    """The mail asks for "Approve" alone, so all that stands apart from that word and the quote is standing text."""
-    grant, reading, proved = arrival.known.grant, arrival.reading, arrival.authentication.cause
+    """The test mail asks for "Approve" alone, so any text apart from that word and the quote is standing text."""
+    grant, reading, proved = arrival.holder.grant, arrival.reading, arrival.authentication.cause
     if not _is_live(tx, grant.id):
         return
     if not reading.says_approve or reading.has_remark or reading.missing or reading.cause == "parts-differ":
         cause = f"{proved}, but it reads as {reading.answer or reading.kind}"
         cause += f" ({reading.cause})" if reading.cause else ""
-        _note(tx, grant, Finding(False, cause, [remedies.for_wording(reading.detail[:_LONGEST_ECHO])]))
+        advice = remedies.for_wording(reading.detail[:_LONGEST_ECHO])
+        _note(tx, grant, ReplyCheck(counts=False, cause=cause, remedies=[advice]))
         return
     if reading.may_stand:
         standing_text.remember(tx, grant.person, reading.may_stand)
-    _note(tx, grant, Finding(True, proved, signature="\n\n".join(reading.left_over) or None))
+    _note(tx, grant, ReplyCheck(counts=True, cause=proved, signature="\n\n".join(reading.left_over) or None))
     grants.close_invitation(tx, grant.id, used=True)
-    tenant = arrival.known.person.tenant
-    tx.audit("enrolment.passed", f"person:{grant.person}", tenant=tenant, by=arrival.authentication.facts["by"])
-    told = NoticeFacts(remembered=reading.left_over, in_reply_to=arrival.message_id)
-    notify.queue(tx, NoticeKind.RECEIPT, Topic.ENROLLED, grant.person, None, grant, **told)
+    tenant = arrival.holder.person.tenant
+    tx.audit("enrolment.passed", grant.actor, tenant=tenant, by=arrival.authentication.facts["by"])
+    facts = NoticeFacts(remembered=reading.left_over, in_reply_to=arrival.message_id)
+    notify.queue(tx, NoticeKind.RECEIPT, Topic.ENROLLED, grant.person, None, grant, **facts)

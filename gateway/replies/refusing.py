@@ -1,9 +1,12 @@
-"""A mail that had a real code and failed a check. The operator can look it up, and the approver hears of it once."""
+"""Refuses a mail that had a real code but failed a step. The operator can look it up, and the holder is told once."""
+
+from typing import NamedTuple
 
 from gateway.authority import decisions, lifecycle
 from gateway.core import Gateway
 from gateway.notices import notify
-from gateway.replies.background import Holder
+from gateway.replies.grant_context import Holder
+from gateway.replies.steps import StepName
 from gateway.store.records import Grant
 from gateway.store.tables import refused_replies
 from gateway.store.transaction import Transaction
@@ -14,32 +17,42 @@ MOST_AUDITED_PER_GRANT = 10
 _LONGEST_REASON = 500
 
 
-async def refuse(gateway: Gateway, known: Holder, step: str, reason: str, alert: bool) -> None:
-    # The reason names what the mail's writer chose, such as a signing domain.
+class _Owed(NamedTuple):
+    """What one refusal still calls for, after the earlier refusals for the same grant."""
+
+    audit: bool
+    alert: bool
+
+
+async def refuse(gateway: Gateway, holder: Holder, step: StepName, reason: str, alert: bool) -> None:
+    # The reason quotes things that the mail's writer chose, such as a signing domain, so it is cleaned and cut.
     reason = lifecycle.storable_detail(scrubbed(reason)[:_LONGEST_REASON]) or ""
-    # Asked first without the writer's lock, so that a flood with one leaked code costs no commits.
-    anything_due = any(await gateway.store.read(_due, known.grant, alert))
-    if not (anything_due and await gateway.store.write(_record, known.grant.id, step, reason, alert)):
-        gateway.refusals.add("mail.refused", "anonymous", step, known.person.tenant)
+    # A read comes before the write, so that a flood of mails with one leaked code costs no commits.
+    owed = await gateway.store.read(_owed, holder.grant, alert)
+    audited = (owed.audit or owed.alert) and await gateway.store.write(_record, holder.grant.id, step, reason, alert)
+    if not audited:
+        gateway.refusals.add("mail.refused", "anonymous", step, holder.person.tenant)
 
 
-def _due(tx: Transaction, grant: Grant, alert: bool) -> tuple[bool, bool]:
-    """Whether to audit this refusal, and whether to alert."""
+def _owed(tx: Transaction, grant: Grant, alert: bool) -> _Owed:
     earlier = tx.row(refused_replies, grant_id=grant.id)
-    audit = earlier is None or earlier.audited < MOST_AUDITED_PER_GRANT
-    return audit, alert and not (earlier and earlier.alerted) and _is_live(tx, grant)
+    return _Owed(
+        audit=earlier is None or earlier.audited < MOST_AUDITED_PER_GRANT,
+        alert=alert and not (earlier and earlier.alerted) and _is_open(tx, grant),
+    )
 
 
-def _is_live(tx: Transaction, grant: Grant) -> bool:
+def _is_open(tx: Transaction, grant: Grant) -> bool:
     if grant.request_id is None:
         return grant.is_live_at(tx.now)
     return decisions.why_closed(tx, grant, lifecycle.find(tx, grant.request_id)) is None
 
 
-def _record(tx: Transaction, grant_id: str, step: str, reason: str, alert: bool) -> bool:
+def _record(tx: Transaction, grant_id: str, step: StepName, reason: str, alert: bool) -> bool:
+    """Returns whether the refusal got an audit event of its own."""
     grant = tx.get(Grant, id=grant_id)
     request = lifecycle.find(tx, grant.request_id) if grant.request_id else None
-    audit, alert = _due(tx, grant, alert)
+    audit, alert = _owed(tx, grant, alert)
     earlier = tx.row(refused_replies, grant_id=grant.id)
     audited, alerted = (earlier.audited, earlier.alerted) if earlier else (0, False)
     tx.put(refused_replies, {"grant_id": grant.id}, audited=audited + audit, alerted=alerted or alert, at=tx.now)

@@ -8,7 +8,7 @@ from gateway.config.values import domain_of
 from inbound.auth import dkim, receivers
 from inbound.mime.screening import Screened
 
-# Providers sign with a name of these forms for one customer who has published no key.
+# When a customer has published no key, Google and Microsoft sign with a subdomain of these that is that customer's own.
 _CUSTOMERS_OWN = (".gappssmtp.com", ".onmicrosoft.com")
 
 
@@ -25,6 +25,7 @@ def for_wording(not_understood: str) -> str:
 async def for_authentication(
     config: Config, name: str, sender: str, mail: Screened, lookup: dkim.TextRecords, now: float
 ) -> list[str]:
+    """Returns nothing if the mail already has a signature that counts."""
     domain, pinned = domain_of(sender), config.people[name].signers
     own = await dkim.check(mail, {domain, *pinned}.__contains__, lookup, now)
     if dkim.passing(own):
@@ -42,7 +43,7 @@ async def for_authentication(
         ]
 
     def theirs_alone(signer: str) -> bool:
-        """Any other domain may sign for all of a provider's customers, and a pin would let each of them in."""
+        """Only such a domain is safe to pin. Any other may sign for all of a provider's customers."""
         return signer.endswith(_CUSTOMERS_OWN) or domain.endswith(f".{signer}") or signer.endswith(f".{domain}")
 
     publish = (
@@ -70,15 +71,17 @@ def _for_signature(config: Config, mail: Screened, signature: dkim.Signature) ->
 
 
 def _trust_that_fits(config: Config, mail: Screened) -> str | None:
-    """The table for the server that seems to have received this mail and seen a signature verify."""
+    """Suggests a `trust` setting for the server that seems to have received this mail and seen its signature pass."""
     read = config.approvals.read
     if read is None or read.trust:
         return None
-    tables = {} if read.listen else {f'profile = "{name}"': find(mail) for name, find in receivers.HOSTED.items()}
+    reports_by_setting = (
+        {} if read.listen else {f'profile = "{name}"': find(mail) for name, find in receivers.HOSTED.items()}
+    )
     for server in filter(None, (report.server for report in receivers.topmost(mail)[:1])):
         relay = ', networks = ["ITS ADDRESS"]' if read.listen else ""
-        tables[f'profile = "postfix", server = "{server}"{relay}'] = receivers.postfix(mail, server)
-    for table, reports in tables.items():
+        reports_by_setting[f'profile = "postfix", server = "{server}"{relay}'] = receivers.postfix(mail, server)
+    for setting, reports in reports_by_setting.items():
         if any((each.method, each.verdict) == ("dkim", "pass") for report in reports for each in report.results):
-            return f"trust = {{ {table} }}"
+            return f"trust = {{ {setting} }}"
     return None

@@ -1,4 +1,7 @@
-"""What is known to stand in a person's replies without being said by them: signatures, footers, banners and labels."""
+"""Standing text is what comes with a person's replies without being typed: signatures, footers, banners and labels.
+
+Such text does not keep an approval from counting. Any other text beside an approval does, as it may be a condition.
+"""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -13,23 +16,23 @@ from gateway.store.transaction import Row, Transaction
 from inbound.replies import standing
 from inbound.replies.scrubbing import scrubbed
 
-MOST_PER_PERSON = 500  # Paragraphs that stand; as many again may wait for a second confirmation.
+MOST_PER_PERSON = 500  # So many paragraphs are kept, and as many again may wait for a second confirmation.
 BY_REPETITION = "0.1"
-"""In place of a request's id: release 0.1 learned this from a reply that was sent twice."""
+"""Takes the place of a request's id for text that release 0.1 learned from a reply that was sent twice."""
 
 _table = tables.known_signatures
 _known = _table.c
-_STANDS = _known.confirmed_once_on.is_(None)
-_OF_SEVERAL = sa.select(_known.digest).where(_STANDS).group_by(_known.digest).having(sa.func.count() > 1)
+_IS_CONFIRMED = _known.confirmed_once_on.is_(None)
+_OF_SEVERAL = sa.select(_known.digest).where(_IS_CONFIRMED).group_by(_known.digest).having(sa.func.count() > 1)
 _THEIRS_OR_OF_SEVERAL = Statement(
     sa.select(_known.person, _known.digest, _known.text).where(
-        _STANDS, (_known.person == sa.bindparam("person")) | _known.digest.in_(_OF_SEVERAL)
+        _IS_CONFIRMED, (_known.person == sa.bindparam("person")) | _known.digest.in_(_OF_SEVERAL)
     )
 )
 
 
 def of(tx: Transaction, person: str) -> list[str]:
-    """Their own, and what two people of their tenant have."""
+    """Returns the person's own standing text, and any that two people of their tenant share."""
     people, rows = tx.config.people, tx.query(_THEIRS_OR_OF_SEVERAL, person=person)
     rows = [row for row in rows if row.person in people and people[row.person].tenant == people[person].tenant]
     holders = Counter(row.digest for row in rows)
@@ -37,14 +40,16 @@ def of(tx: Transaction, person: str) -> list[str]:
 
 
 def own(tx: Transaction, person: str, confirmed_once_on: str | None = None) -> list[str]:
+    """Returns the person's own standing text or, with `confirmed_once_on`, what waits for a second confirmation."""
     return [row.text for row in _rows(tx, person) if row.confirmed_once_on == confirmed_once_on]
 
 
 def confirm(tx: Transaction, person: str, request_id: str, came_back: Sequence[str], shown: Sequence[str]) -> list[str]:
-    """After an "Approve anyway" to a clarify that showed some text. Gives what stands from now on.
+    """Learns from an "Approve anyway" that answers a notice which showed some text. Returns the new standing text.
 
-    A signature comes back by itself in that reply, and a typed remark does not. A banner may not either, since a
-    prepared reply quotes nothing, so text also stands once it has been confirmed on two requests.
+    A signature comes back by itself in that reply and a typed remark does not, so `came_back` is learned at once. A
+    banner may not come back, because a prepared reply quotes nothing. So text in `shown` is learned once the person
+    has approved in spite of it on two requests.
     """
     waiting = [row for row in _rows(tx, person) if row.confirmed_once_on not in (None, request_id)]
     confirmed_before = standing.Shown(row.text for row in waiting)
@@ -70,7 +75,7 @@ def remember(tx: Transaction, person: str, texts: Sequence[str], actor: str | No
 
 
 def vouch_for(tx: Transaction, person: str, text: str, actor: str) -> None:
-    """An operator's word that a text stands."""
+    """Adds standing text on an operator's word."""
     if "\0" in text:
         raise Invalid("signature", "the text has a NUL character; save it as plain UTF-8 text")
     if len(text) > standing.MAX_CHARACTERS or not standing.key(text):
@@ -98,6 +103,6 @@ def _put(tx: Transaction, person: str, text: str, confirmed_once_on: str | None)
 
 def _forget_oldest(tx: Transaction, person: str) -> None:
     rows = _rows(tx, person)
-    for stands in (True, False):
-        for row in [row for row in rows if (row.confirmed_once_on is None) == stands][:-MOST_PER_PERSON]:
+    for is_confirmed in (True, False):
+        for row in [row for row in rows if (row.confirmed_once_on is None) == is_confirmed][:-MOST_PER_PERSON]:
             tx.delete(_table, person=person, digest=row.digest)

@@ -1,16 +1,17 @@
-"""The checks that a mail passes before it can count, the cheap ones first. None of them changes anything."""
+"""The checks that a mail must pass before it can count. The cheap ones come first, and none changes anything."""
 
 import asyncio
 import logging
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
-from typing import NamedTuple, TypeVar
+from enum import StrEnum
+from typing import Literal, NamedTuple, TypeVar
 
 from gateway.authority import grants
 from gateway.core import Gateway
 from gateway.mailroom.authentication import Authentication, authenticate
-from gateway.replies import background
-from gateway.replies.background import Holder
+from gateway.replies import grant_context
+from gateway.replies.grant_context import Holder
 from inbound.auth import dkim
 from inbound.mime import headers
 from inbound.mime.screening import Screened, Unreadable, screen
@@ -22,12 +23,12 @@ from inbound.replies.scrubbing import scrubbed
 log = logging.getLogger(__name__)
 T = TypeVar("T")
 
-_SMALL_BYTES = 32 * 1024  # Work on more leaves the event loop.
+_SMALL_BYTES = 32 * 1024  # A larger mail is parsed in a thread, so that it does not hold up the event loop.
 
 
 @dataclass
 class Arrival:
-    """A mail, and what each step has found. A field is there once its step has run."""
+    """A mail, and what the steps have found out about it. Each of the later fields is unset until its step sets it."""
 
     gateway: Gateway
     raw: bytes
@@ -35,33 +36,34 @@ class Arrival:
     peer: str | None = None
     mail: Screened = field(init=False)
     kind: Kind = field(init=False)
-    known: Holder = field(init=False)
+    holder: Holder = field(init=False)
     sender: str = field(init=False)
     authentication: Authentication = field(init=False)
     reading: Reading = field(init=False)
 
     @property
     def message_id(self) -> str | None:
-        """For the mail that answers this one to follow."""
+        """The Message-ID to which Signoff's answer refers. One that holds a code or a link is left out."""
         return next((each for each in headers.message_ids(self.mail, "message-id") if scrubbed(each) == each), None)
 
-    async def work(self, function: Callable[[], T], more_bytes: int = 0) -> T:
+    async def compute(self, function: Callable[[], T], more_bytes: int = 0) -> T:
+        """Calls `function`, in a thread if the mail and the `more_bytes` that it also reads are large."""
         return function() if len(self.raw) + more_bytes < _SMALL_BYTES else await asyncio.to_thread(function)
 
 
-# Each step gives the reason why the mail goes no further, or None.
+# Each check returns the reason why the mail goes no further, or None if it passes.
 
 
 async def _screening(arrival: Arrival) -> str | None:
     try:
-        arrival.mail = await arrival.work(lambda: screen(arrival.raw))
+        arrival.mail = await arrival.compute(lambda: screen(arrival.raw))
     except Unreadable as problem:
         return str(problem)
     return None
 
 
 async def _kind(arrival: Arrival) -> str | None:
-    arrival.kind = await arrival.work(lambda: kinds.kind_of(arrival.mail, arrival.envelope_sender))
+    arrival.kind = await arrival.compute(lambda: kinds.kind_of(arrival.mail, arrival.envelope_sender))
     return None if arrival.kind == Kind.REPLY else f"it is no reply: its kind is {arrival.kind}"
 
 
@@ -69,15 +71,15 @@ async def _code(arrival: Arrival) -> str | None:
     codes = grants.codes_in(headers.subject(arrival.mail))
     if len(codes) != 1:
         return "the subject has more than one code" if codes else "the subject has no code"
-    if (known := await arrival.gateway.store.read(background.holder_of, codes.pop())) is None:
+    if (holder := await arrival.gateway.store.read(grant_context.holder_of, codes.pop())) is None:
         return "the code in the subject was not issued here, or its holder has left the directory"
-    arrival.known = known
+    arrival.holder = holder
     return None
 
 
 async def _recipient(arrival: Arrival) -> str | None:
     address = arrival.gateway.config.approvals.address
-    recipients = await arrival.work(lambda: headers.addresses(arrival.mail, "to", "cc"))
+    recipients = await arrival.compute(lambda: headers.addresses(arrival.mail, "to", "cc"))
     return None if address in recipients else f"neither To nor Cc names {address}"
 
 
@@ -85,60 +87,81 @@ async def _sender(arrival: Arrival) -> str | None:
     if (sender := headers.sole_sender(arrival.mail)) is None:
         return "From is not exactly one plainly written address"
     arrival.sender = sender
-    if sender not in arrival.known.person.addresses:
-        return f"it is from {sender}, which is neither the address nor an alias of {arrival.known.grant.person}"
+    if sender not in arrival.holder.person.addresses:
+        return f"it is from {sender}, which is neither the address nor an alias of {arrival.holder.grant.person}"
     return None
 
 
 async def _authentication(arrival: Arrival) -> str | None:
     gateway, mail, read = arrival.gateway, arrival.mail, arrival.gateway.config.approvals.read
-    proof = (arrival.known.person.signers, read.trust if read else None, gateway.resolver.text_records)
     try:
-        found = await authenticate(mail, arrival.sender, *proof, gateway.store.clock(), arrival.peer)
+        found = await authenticate(
+            mail,
+            arrival.sender,
+            signers=arrival.holder.person.signers,
+            trust=read.trust if read else None,
+            lookup=gateway.resolver.text_records,
+            now=gateway.store.clock(),
+            peer=arrival.peer,
+        )
     except dkim.TemporaryFailure:
         raise
     except Exception:
-        log.exception("a mail could not be authenticated", extra={"request_id": arrival.known.grant.request_id})
+        log.exception("a mail could not be authenticated", extra={"request_id": arrival.holder.grant.request_id})
         return "its signatures could not be checked"
     arrival.authentication = found
-    # With To unsigned, a "yes" written to a colleague about the forwarded mail could be readdressed to us.
+    # If To is not signed, a "yes" that was written to a colleague about the forwarded mail could be readdressed to us.
     if found.passed and "to" not in found.covers and kinds.follows_a_forward(mail):
         return "it answers a forwarded mail, and its To is not signed"
-    # Whoever signs To signs Cc too, if the mail has one. So this Cc was added to a mail written to someone else.
-    only_to, address = "to" in found.covers and "cc" not in found.covers, gateway.config.approvals.address
-    if only_to and address not in await arrival.work(lambda: headers.addresses(mail, "to")):
+    # A provider that signs To also signs Cc, if the mail has one. So if we are named only in an unsigned Cc, someone
+    # has added that field to a mail that was written to another person.
+    signs_to_but_not_cc = "to" in found.covers and "cc" not in found.covers
+    address = gateway.config.approvals.address
+    if signs_to_but_not_cc and address not in await arrival.compute(lambda: headers.addresses(mail, "to")):
         return "its signed To names someone else, and its Cc is not signed"
     return None if found.passed else found.cause
 
 
 async def _reading(arrival: Arrival) -> str | None:
-    known = await arrival.gateway.store.read(background.of, arrival.known)
+    context = await arrival.gateway.store.read(grant_context.load, arrival.holder)
 
     def read() -> Reading:
-        return reading.read(arrival.mail, known.context(arrival.authentication.covers))
+        return reading.read(arrival.mail, context.for_reading(arrival.authentication.covers))
 
     try:
-        arrival.reading = await arrival.work(read, known.size)
+        arrival.reading = await arrival.compute(read, more_bytes=context.compressed_bytes)
     except Exception:
-        log.exception("a reply could not be read", extra={"request_id": arrival.known.grant.request_id})
+        log.exception("a reply could not be read", extra={"request_id": arrival.holder.grant.request_id})
         arrival.reading = Reading(Kind.UNREADABLE, cause="reading it failed")
     arrival.kind = arrival.reading.kind
     return None if arrival.kind in (Kind.REPLY, Kind.UNREADABLE) else f"it is no reply: its kind is {arrival.kind}"
 
 
+class OnFailure(StrEnum):
+    """What becomes of a mail that fails a step."""
+
+    SET_ASIDE = "set-aside"  # It is accepted and never answered, because no person wrote it as a reply.
+    COUNT = "count"  # It is refused, and only counted, because anyone can send such mail.
+    AUDIT = "audit"  # It is refused with an audit event of its own, because it had a real code.
+    ALERT = "alert"  # It is refused and audited, and the holder of the code is told.
+
+
+StepName = Literal["screening", "kind", "code", "recipient", "sender", "authentication", "reading"]
+
+
 class Step(NamedTuple):
-    name: str
+    name: StepName
     check: Callable[[Arrival], Awaitable[str | None]]
-    passes_if: str
-    otherwise: str  # set-aside; or refused, and then: count in bulk, audit, or audit and alert the approver.
+    passes_if: str  # `signoff explain` prints this for a mail that passes.
+    otherwise: OnFailure
 
 
-SCREENING = Step("screening", _screening, "the header can be read in only one way", "count")
-KIND = Step("kind", _kind, "a person wrote it as a reply", "set-aside")
-CODE = Step("code", _code, "the subject has one code, which was issued here", "count")
-RECIPIENT = Step("recipient", _recipient, "it is addressed to the approvals address", "audit")
-SENDER = Step("sender", _sender, "it is from the holder of the code", "alert")
-AUTHENTICATION = Step("authentication", _authentication, "the sender's domain vouches for it", "alert")
-READING = Step("reading", _reading, "its parts are those of a reply", "set-aside")
+SCREENING = Step("screening", _screening, "the header can be read in only one way", OnFailure.COUNT)
+KIND = Step("kind", _kind, "a person wrote it as a reply", OnFailure.SET_ASIDE)
+CODE = Step("code", _code, "the subject has one code, which was issued here", OnFailure.COUNT)
+RECIPIENT = Step("recipient", _recipient, "it is addressed to the approvals address", OnFailure.AUDIT)
+SENDER = Step("sender", _sender, "it is from the holder of the code", OnFailure.ALERT)
+AUTHENTICATION = Step("authentication", _authentication, "the sender's domain vouches for it", OnFailure.ALERT)
+READING = Step("reading", _reading, "its parts are those of a reply", OnFailure.SET_ASIDE)
 
 STEPS = (SCREENING, KIND, CODE, RECIPIENT, SENDER, AUTHENTICATION, READING)

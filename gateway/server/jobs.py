@@ -12,7 +12,7 @@ from gateway.intake.workflows import inboxes
 from gateway.mailroom import mail_queue, retention
 from gateway.notices import reach
 from gateway.reconciler import rounds
-from gateway.replies import forgetting, mailbox
+from gateway.replies import grant_context, handler
 
 
 @dataclass(frozen=True)
@@ -30,12 +30,12 @@ class Job:
 
 # fmt: off
 JOBS = (
-    Job("approvals mailbox",  "inbound", 2,    mailbox.read_replies),
+    Job("approvals mailbox",  "inbound", 2,    handler.read_replies),
     Job("workflows",          "inbound", 5,    inboxes.follow_mailboxes),
     Job("sent folders",       "inbound", 5,    rounds.watch_sent_folders),
     Job("retention",          "inbound", 600,  retention.enforce),
     Job("followed mail",      "inbound", 3600, lambda gateway: mail_queue.forget_old(gateway.store)),
-    Job("old replies",        "inbound", 3600, forgetting.forget_old),
+    Job("old replies",        "inbound", 3600, grant_context.forget_old),
     Job("sent copies",        "sender",  2,    copies.file_copies),
     Job("reconciler",         "sender",  5,    rounds.check_records),
     Job("demotion",           "sender",  5,    lambda gateway: rounds.demote_where_due(gateway.store)),

@@ -2,10 +2,10 @@
 
 import functools
 import typing
-from collections.abc import Collection, Hashable, Iterable, Mapping
+from collections.abc import Collection, Hashable, Iterable
 from dataclasses import dataclass, fields
 from enum import EnumType
-from typing import Any, ClassVar, Self, TypedDict, cast
+from typing import Any, ClassVar, Literal, Self, TypedDict, cast
 
 from gateway.config.actions import Risk, TargetName
 from gateway.content import Content, Effect, Payload, Reason, ResourceState, Source
@@ -206,18 +206,34 @@ class Grant(Record):
         return self.state == GrantState.LIVE and self.expires_at > now
 
 
+class ReportedResults(TypedDict):
+    """What a reply's Authentication-Results say. A result is None where no server gave one."""
+
+    trusted: bool  # They come from the receiving server that the config names.
+    server: str | None
+    spf: str | None
+    spf_aligned: bool  # It passed for exactly the From domain.
+    dkim: str | None
+    dkim_aligned: bool
+    dmarc: str | None
+
+
+Voucher = Literal["dkim", "server", "tenant"]
+"""What vouched for a reply: Signoff's own DKIM check, the trusted server, or a login of the Microsoft 365 tenant."""
+
+
 class ProofFacts(TypedDict, total=False):
     """What the check of a proof found. With the evidence, it is enough to check that proof again."""
 
     # Of a reply.
-    dkim: str
-    reported: Mapping[str, object]
-    domain: str
+    dkim: Literal["pass", "fail", "none"]  # The result of Signoff's own check.
+    reported: ReportedResults
+    domain: str  # The domain that signed.
     selector: str | None
-    key_record: str | None
-    by: str | None
-    aligned: bool
-    covers: list[str]
+    key_record: str | None  # The DKIM key, as DNS gave it.
+    by: Voucher | None
+    aligned: bool  # The signer is the From domain itself, and not one that is pinned for the person.
+    covers: list[str]  # The header fields that are vouched for.
     # Of a passkey.
     passkey: str
     public_key: str

@@ -333,7 +333,7 @@ enrolments = sa.Table(
     metadata,
     key("person"),
     required("grant_id"),
-    optional("finding", Document),  # Of the latest reply: see gateway.replies.enrolment.Finding.
+    optional("finding", Document),  # Of the latest reply: see gateway.replies.enrolment.ReplyCheck.
 )
 
 

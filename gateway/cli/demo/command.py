@@ -17,8 +17,7 @@ app = typer.Typer()
 @app.command()
 def demo(check: Annotated[bool, typer.Option("--check", help="Play the story through and exit.")] = False) -> None:
     """See the whole product on loopback, with no set-up."""
-
-    # SIGHUP too: the server takes a closed terminal for a reload, and would be left running.
+    # SIGHUP stops the demo too. The server would take a closed terminal for a reload, and be left running.
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, signal.default_int_handler)
     story.introduce()

@@ -7,9 +7,12 @@ import textwrap
 import typer
 
 from gateway.cli.common import as_text
+from gateway.intake.views import RequestView
 from gateway.rehearsal.demo import cast
-from gateway.rehearsal.demo.stage import Request, Stage, WentOtherwise
+from gateway.rehearsal.demo.stage import DemoStage, WentOtherwise
 from gateway.rehearsal.phone import Mail
+from gateway.store.vocabulary import NoticeKind, State
+from shadow.modes import Mode
 
 _WIDTH = 100
 
@@ -28,14 +31,14 @@ def _see(true: object, text: str) -> None:
     typer.echo(f"  {typer.style('ok', fg='green', bold=True)} {as_text(text)}")
 
 
-def _ending(stage: Stage, request: Request) -> str:
-    open_states = ("pending", "approved", "executing")
-    stage.until(lambda: stage.state(request["id"]) not in open_states, "the request to end")
-    return stage.state(request["id"])
+def _ending(stage: DemoStage, request: RequestView) -> State:
+    open_states = (State.PENDING, State.APPROVED, State.EXECUTING)
+    stage.until(lambda: stage.state(request.id) not in open_states, "the request to end")
+    return stage.state(request.id)
 
 
-def _sent(stage: Stage, request: Request) -> list[Mail]:
-    return [mail for mail in stage.customers.mails if mail.header("X-Signoff-Execution") == request["id"]]
+def _sent(stage: DemoStage, request: RequestView) -> list[Mail]:
+    return [mail for mail in stage.customers.mails if mail.header("X-Signoff-Execution") == request.id]
 
 
 def introduce() -> None:
@@ -43,18 +46,18 @@ def introduce() -> None:
     typer.echo("Starting the real server, with stand-ins for DNS, mail and phones. Nothing leaves this machine.")
 
 
-def play(stage: Stage) -> None:
+def play(stage: DemoStage) -> None:
     _one_reply(stage)
     _each_mode(stage)
     _refund(stage)
     _measures(stage)
 
 
-def _one_reply(stage: Stage) -> None:
-    stage.set_mode("send-reply", "approval-only")
+def _one_reply(stage: DemoStage) -> None:
+    stage.set_mode("send-reply", Mode.APPROVAL_ONLY)
     _scene("1. An agent drafts a reply to Jane, whose teapot is late")
     request = cast.propose_reply(stage)
-    _see(request["state"] == "pending" and not stage.customers.mails, "It waits. The agent has no way to send it.")
+    _see(request.state == State.PENDING and not stage.customers.mails, "It waits. The agent has no way to send it.")
     ask = stage.ask(request, "alice")
     _see("tin of sencha" in ask.text(), "Alice gets a mail with every word of it, and a code that is hers alone:")
     _tell(ask.header("Subject"))
@@ -62,15 +65,18 @@ def _one_reply(stage: Stage) -> None:
     _scene('2. A forger has seen the code, and answers "Approve" as Alice')
     forged = cast.FORGERIES["with a header that says dkim=pass"](stage.provider, ask, "Approve")
     status = stage.deliver(forged, ask.recipients[0])
-    _see(status == 550 and stage.state(request["id"]) == "pending", "Refused with 550, and the request still waits.")
+    _see(status == 550 and stage.state(request.id) == State.PENDING, "Refused with 550, and the request still waits.")
     why = stage.why_refused(forged)
     _see("DKIM" in why, f"Why: {why}. The forger's own dkim=pass header counts for nothing.")
-    _see(stage.until(lambda: stage.notices(request, "alert", "alice"), "the alert"), "Alice is told of the attempt.")
+    _see(
+        stage.until(lambda: stage.notices(request, NoticeKind.ALERT, "alice"), "the alert"),
+        "Alice is told of the attempt.",
+    )
 
     _scene('3. Alice answers "Approve" from her phone')
     approval = stage.provider.answer(ask, "Approve")
     _see(stage.deliver(approval, ask.recipients[0]) == 250, "Accepted: acme.example signed it.")
-    ran = _ending(stage, request) == "succeeded"
+    ran = _ending(stage, request) == State.SUCCEEDED
     _see(ran and [mail.text() for mail in _sent(stage, request)] == [cast.BODY], "Jane gets the reply, word for word.")
 
     _scene("4. Someone replays Alice's signed mail")
@@ -79,41 +85,46 @@ def _one_reply(stage: Stage) -> None:
     _see(events.count('"answer.approve"') == len(stage.customers.mails) == 1, "Still one approval, and one mail.")
 
 
-def _each_mode(stage: Stage) -> None:
+def _each_mode(stage: DemoStage) -> None:
     _scene("5. The same proposal in the other modes")
     for mode, ending, told in (
-        ("shadow", "shadowed", "Alice approves a trial; Signoff only records what it would have sent."),
-        ("draft-only", "drafted", "Alice approves, and gets a draft to send herself."),
+        (Mode.SHADOW, State.SHADOWED, "Alice approves a trial; Signoff only records what it would have sent."),
+        (Mode.DRAFT_ONLY, State.DRAFTED, "Alice approves, and gets a draft to send herself."),
     ):
         stage.set_mode("send-reply", mode)
         request = cast.propose_reply(stage)
         stage.answer(stage.ask(request, "alice"), "Yes, go ahead.")
         _see(_ending(stage, request) == ending and not _sent(stage, request), f"{mode + ':':<20}{told}")
-    stage.set_mode("send-reply", "auto-within-limits")
+    stage.set_mode("send-reply", Mode.AUTO)
     request = cast.propose_reply(stage)
-    sent = request["state"] != "pending" and _ending(stage, request) == "succeeded" and len(_sent(stage, request)) == 1
+    sent = (
+        request.state != State.PENDING
+        and _ending(stage, request) == State.SUCCEEDED
+        and len(_sent(stage, request)) == 1
+    )
     _see(
-        sent and not stage.notices(request, "ask", "alice"), "auto-within-limits: inside the limits, it leaves unasked."
+        sent and not stage.notices(request, NoticeKind.ASK, "alice"),
+        "auto-within-limits: inside the limits, it leaves unasked.",
     )
     _tell("The demo forces that step. A real agent must earn it with a record that people agreed with.")
-    stage.set_mode("send-reply", "approval-only")
+    stage.set_mode("send-reply", Mode.APPROVAL_ONLY)
 
 
-def _refund(stage: Stage) -> None:
-    stage.set_mode("refund", "approval-only")
+def _refund(stage: DemoStage) -> None:
+    stage.set_mode("refund", Mode.APPROVAL_ONLY)
     _scene(f"6. The teapot arrives in pieces. A refund of {cast.AMOUNT} needs two people")
     request = cast.propose_refund(stage)
     bob, chi = stage.ask(request, "bob"), stage.ask(request, "chi")
     statuses = [stage.answer(bob, "Approved"), stage.answer(bob, "Approved, thanks")]
-    waits = stage.state(request["id"]) == "pending" and not stage.shop.calls
+    waits = stage.state(request.id) == State.PENDING and not stage.shop.calls
     _see(statuses == [250, 250] and waits, "Bob approves, twice. That is still one person, so it waits.")
     stage.answer(chi, "Đồng ý")
-    ran = _ending(stage, request) == "succeeded"
-    called = [call["payload"] for call in stage.shop.calls] == [request["payload"]]
+    ran = _ending(stage, request) == State.SUCCEEDED
+    called = [call["payload"] for call in stage.shop.calls] == [request.payload]
     _see(ran and called, "Chi approves, in Vietnamese. The shop is called, once.")
 
 
-def _measures(stage: Stage) -> None:
+def _measures(stage: DemoStage) -> None:
     _scene("7. The measures, from the records (signoff report)")
     actions = stage.reported("report")["actions"]
     wrong = actions["send-reply"]["false_action"]
@@ -126,7 +137,7 @@ def _measures(stage: Stage) -> None:
     _see(stage.reported("audit", "verify")["valid"], "The audit chain verifies.")
 
 
-def hand_over(stage: Stage, inbox_url: str) -> None:
+def hand_over(stage: DemoStage, inbox_url: str) -> None:
     stage.ask(cast.propose_reply(stage), "alice")
     _scene("Your turn: a new request waits for Alice. Read it, follow its link, answer it, or forge an answer.")
     typer.echo(f"\n  Inbox      {typer.style(inbox_url, fg='cyan', bold=True)}")

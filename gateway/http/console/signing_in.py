@@ -20,7 +20,7 @@ def _page(request: Request, **values: Any) -> Response:
 
 
 def _ways_in(gateway: Gateway, request: Request, note: str | None, status: int = 200) -> Response:
-    challenge = None if invitations.obstacle(gateway.config) else signing_in.begin(gateway.store)
+    challenge = None if invitations.why_impossible(gateway.config) else signing_in.begin(gateway.store)
     scripts = ["passkey.js"] if challenge else []
     return _page(request, status=status, scripts=scripts, operator=None, challenge=challenge, note=note)
 

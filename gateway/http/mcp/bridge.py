@@ -1,4 +1,7 @@
-"""MCP on standard input and output, passed on to a gateway's /mcp. It knows a URL and a key, and nothing else."""
+"""Serves MCP on standard input and output, and passes each call on to a gateway's /mcp.
+
+Standard input has no authentication, so the bridge knows only a URL and a key, and never the config or the database.
+"""
 
 import logging
 from collections.abc import Awaitable, Callable
@@ -49,7 +52,7 @@ class Bridge:
         return types.CallToolResult(content=done.content, is_error=done.is_error, **structured)
 
     async def _ask(self, question: Callable[[Client], Awaitable[T]]) -> T:
-        """On a connection of its own, so that the gateway may restart between two calls."""
+        """Opens a new connection for each call, so that the gateway may restart between two calls."""
         http = httpx2.AsyncClient(
             headers={"Authorization": f"Bearer {self._key}"},
             timeout=_TIMEOUT,
@@ -69,7 +72,7 @@ class Bridge:
 
 
 async def _raise_problem(response: httpx2.Response) -> None:
-    """The SDK would drop the gateway's reason, such as that the key is revoked."""
+    """Raises the gateway's own reason, such as that the key is revoked, which the SDK would drop."""
     if response.headers.get("content-type") == "application/problem+json":
         await response.aread()
         raise PermissionError(response.json()["detail"])

@@ -1,4 +1,4 @@
-"""/mcp: checks the agent's key on every call, then hands the call to the MCP server."""
+"""The /mcp route. It checks the agent's key on every call, and then hands the call to the MCP server."""
 
 import asyncio
 import importlib
@@ -10,6 +10,7 @@ from starlette.types import Receive, Scope, Send
 
 from gateway.core import Gateway
 from gateway.http.access import authenticate, require
+from gateway.http.keys import KeyKind
 from gateway.policy.case import requester_of
 
 
@@ -24,8 +25,8 @@ class McpEndpoint:
         holder = await authenticate(
             gateway, key if scheme.lower() == "bearer" else "", request.client and request.client.host
         )
-        require(gateway, holder, "agent")
+        require(gateway, holder, KeyKind.AGENT)
         if self._server is None:
-            # The SDK is slow to import and large, so it is loaded by the first agent that needs it, off the loop.
+            # The SDK is large and slow to import, so it is loaded in a thread when the first agent calls.
             self._server = await asyncio.to_thread(importlib.import_module, "gateway.http.mcp.server")
         await self._server.answer(gateway, requester_of(gateway.config, holder), scope, receive, send)

@@ -1,19 +1,18 @@
 """The OpenAPI description as a page.
 
-FastAPI's own loads a third party's script, which would run on the origin of the approval pages and the console.
+FastAPI's own page loads a third party's script, which would run on the origin of the approval pages and the console.
 """
-
-from typing import Any
 
 from starlette.requests import Request
 from starlette.responses import HTMLResponse
 
 from gateway.http.pages import rendering, routing
+from gateway.targets.interface import JsonSchema
 
 router = routing.page_router()
 
 
-def _type_of(schema: dict[str, Any]) -> str:
+def _type_of(schema: JsonSchema) -> str:
     if "$ref" in schema:
         return str(schema["$ref"].rpartition("/")[2])
     if "anyOf" in schema or "enum" in schema:

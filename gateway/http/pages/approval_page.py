@@ -12,7 +12,7 @@ from gateway.core import Gateway
 from gateway.http.access import TheGateway
 from gateway.http.body_limit import MAX_KEYLESS_BYTES
 from gateway.http.pages import answering, browsers, edit_form, link_views, rendering
-from gateway.http.pages.answering import Attempt
+from gateway.http.pages.answering import Attempt, FormProblem
 from gateway.http.pages.links import Link, open_link, unknown_link
 from gateway.http.pages.routing import EVERY_METHOD, READING, Fields, page_router, read_form
 from gateway.passkeys import approving
@@ -23,7 +23,7 @@ from inbound.replies.scrubbing import scrubbed
 from outbound.notices.visible import revealed
 
 MOST_REASON_CHARACTERS = 2000
-# A browser runs nothing that is labelled as one of these. The requester chooses the label, so all others are bytes.
+# A browser runs nothing that has one of these types. The requester chooses the type, so any other is sent as bytes.
 _INERT_TYPES = {"application/pdf", "image/gif", "image/jpeg", "image/png", "image/webp", "text/csv", "text/plain"}
 
 View = Callable[[Gateway, Request, Link, Attempt | None, dict[str, str]], Response]
@@ -40,17 +40,17 @@ async def show(gateway: TheGateway, request: Request, token: str) -> Response:
 async def answer(gateway: TheGateway, request: Request, token: str, fields: Fields) -> Response:
     link = await open_link(gateway, token)
     word, reason = fields.get("decision"), fields.get("reason", "").strip()
-    if word not in ("approve", "reject"):
-        attempt = Attempt("no-decision")
-    elif word == "approve" and reason:
-        attempt = Attempt("condition")  # "Only if legal agrees" must not be dropped from a yes.
+    if word not in (Word.APPROVE, Word.REJECT):
+        attempt = Attempt(FormProblem.NO_DECISION)
+    elif word == Word.APPROVE and reason:
+        attempt = Attempt(FormProblem.CONDITION)  # "Only if legal agrees" must not be dropped from a yes.
     elif len(reason) > MOST_REASON_CHARACTERS:
-        attempt = Attempt("long-reason")
-    elif word == "approve" and fields.get("passkey"):
+        attempt = Attempt(FormProblem.LONG_REASON)
+    elif word == Word.APPROVE and fields.get("passkey"):
         attempt = await _approve_with_passkey(gateway, request, link, fields)
     else:
         attempt = await answering.submit(
-            gateway, request, link, fields, Answer(Word(word), Proof.LINK, scrubbed(reason) or None)
+            gateway, request, link, fields, Answer(Word(word), Proof.LINK, reason=scrubbed(reason) or None)
         )
     return await _respond(gateway, request, link, attempt, fields, link_views.approval)
 
@@ -60,8 +60,8 @@ async def _approve_with_passkey(gateway: Gateway, request: Request, link: Link, 
     try:
         assertion, approval = approving.verified(gateway.config, keyring, link.grant, link.passkeys, fields["passkey"])
     except NotVerified:
-        gateway.refusals.add("page.refused", "anonymous", "passkey", link.version.tenant)
-        return Attempt("passkey")
+        gateway.refusals.add("page.refused", "anonymous", FormProblem.PASSKEY, link.version.tenant)
+        return Attempt(FormProblem.PASSKEY)
     return await answering.submit(gateway, request, link, fields, approval, assertion)
 
 
@@ -77,10 +77,10 @@ async def edit(gateway: TheGateway, request: Request, token: str) -> Response:
         return rendering.redirect(request, link.route)
     fields = await read_form(request, MAX_KEYLESS_BYTES)
     changes = edit_form.changes(edit_form.controls(link.action, link.version.payload), fields)
-    if fields.get("decision") != "edit":
-        attempt = Attempt("not-saved")
+    if fields.get("decision") != Word.EDIT:
+        attempt = Attempt(FormProblem.NOT_SAVED)
     elif not changes:
-        attempt = Attempt("no-change")
+        attempt = Attempt(FormProblem.NO_CHANGE)
     else:
         attempt = await answering.submit(gateway, request, link, fields, Answer(Word.EDIT, Proof.LINK, changes=changes))
     return await _respond(gateway, request, link, attempt, fields, link_views.editing)
@@ -92,9 +92,8 @@ async def _respond(
     if attempt.took_effect:
         response = rendering.redirect(request, link.route)
     else:
-        response = await run_in_threadpool(
-            view, gateway, request, await open_link(gateway, link.token), attempt, fields
-        )
+        link_now = await open_link(gateway, link.token)  # The attempt may have changed it, for example by ending it.
+        response = await run_in_threadpool(view, gateway, request, link_now, attempt, fields)
     if attempt.browser:
         browsers.remember(gateway, request, response, link.grant, attempt.browser)
     return response
@@ -102,15 +101,14 @@ async def _respond(
 
 @router.api_route("/{token}/files/{number}", methods=READING)
 async def attachment(gateway: TheGateway, token: str, number: str) -> Response:
-    """By its place in the version, as two names may share one content. That content is found by its hash."""
+    """The URL names an attachment by its place in the version, because two attachments may have the same hash."""
     link = await open_link(gateway, token)
     listed = link.version.kind.attachments(link.version.payload) if link.shows_version else []
     about = {str(place): file for place, file in enumerate(listed, 1)}.get(number)
     if about is None:
         raise NotFound("not-found", "there is no such attachment")
-    content = (await gateway.store.read(attachments.of, link.summary.request_id, {about["sha256"]})).get(
-        about["sha256"]
-    )
+    stored = await gateway.store.read(attachments.of, link.version.request_id, {about["sha256"]})
+    content = stored.get(about["sha256"])
     if content is None:
         raise NotFound("not-found", "the attachment is no longer stored")
     headers = {

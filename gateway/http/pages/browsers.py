@@ -20,10 +20,10 @@ class Browser:
     until: float
 
     def form_token(self, keyring: Keyring, grant: Grant) -> str:
-        """The cookie alone is not enough: another site can make a browser send it, but cannot read this."""
+        """A form must carry this token too. Another site can make a browser send the cookie, but cannot read this."""
         return keyring.sign("browser-form", [self.id, grant.id])
 
-    def sent(self, keyring: Keyring, grant: Grant, form_token: str) -> bool:
+    def owns_form_token(self, keyring: Keyring, grant: Grant, form_token: str) -> bool:
         return keyring.verifies("browser-form", [self.id, grant.id], form_token)
 
 
@@ -32,7 +32,7 @@ def _holder(grant: Grant) -> str:
 
 
 def _cookie_name(grant: Grant) -> str:
-    """One cookie for each approver, so that several can share a browser."""
+    """Each approver has a cookie of their own, so that several can share a browser."""
     return f"signoff-browser-{_holder(grant)[:12]}"
 
 
@@ -48,6 +48,6 @@ def new(gateway: Gateway) -> Browser:
 
 
 def remember(gateway: Gateway, request: Request, response: Response, grant: Grant, browser: Browser) -> None:
-    """Each use signs it under the current secret, and none extends its life."""
+    """Sets the cookie. Each use signs it afresh under the current secret, but does not extend its life."""
     value = gateway.store.keyring().token("browser", [_holder(grant), browser.id, browser.until])
     site.set_cookie(request, response, _cookie_name(grant), value, "/a", int(browser.until - gateway.store.clock()))

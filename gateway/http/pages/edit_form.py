@@ -1,16 +1,19 @@
-"""A payload as the controls of a form, and a posted form as changes. The policy checks the values, not this."""
+"""Turns a payload into the controls of a form, and a posted form into changes. The kernel checks the values later."""
 
 import re
 import unicodedata
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Literal
 
-from gateway.config.actions import Action, FieldSpec
+from gateway.config.actions import Action, FieldSpec, ScalarType
 from gateway.content import Payload
 from gateway.targets.known import TARGET_KINDS
 
 _TRUTHS = {"true": True, "false": False}
 _LONGEST_ON_ONE_LINE = 80
+
+ControlKind = Literal["lines", "choice"] | ScalarType
+"""A text area, a menu, or a one-line input for a value of that type."""
 
 
 @dataclass(frozen=True)
@@ -18,12 +21,12 @@ class Control:
     field_name: str
     spec: FieldSpec
     text: str  # The stored value, as a browser sends it back when nobody touches it.
-    kind: str  # lines, choice, or the scalar type of a one-line input.
+    kind: ControlKind
     choices: list[str] = field(default_factory=list)
 
     @property
     def name(self) -> str:
-        """Apart from the form's own fields: an action may well have one called `check`."""
+        """The prefix keeps it apart from the form's own fields, since an action may well have one called `check`."""
         return f"field.{self.field_name}"
 
     def is_changed_in(self, fields: dict[str, str]) -> bool:
@@ -39,9 +42,10 @@ def controls(action: Action, payload: Payload) -> list[Control]:
 def _control(name: str, spec: FieldSpec, value: object, text_field: str | None) -> Control:
     text = re.sub(r"\r\n?", "\n", "\n".join(map(_text, value)) if isinstance(value, list) else _text(value))
     if spec.type in ("boolean", "enum"):
-        return Control(name, spec, text, "choice", [""] * (not spec.required) + (spec.values or list(_TRUTHS)))
+        choices = spec.values or list(_TRUTHS)
+        return Control(name, spec, text, kind="choice", choices=choices if spec.required else ["", *choices])
     is_long = name == text_field if text_field else "\n" in text or len(text) > _LONGEST_ON_ONE_LINE
-    return Control(name, spec, text, "lines" if is_long or spec.type == "list" else spec.type)
+    return Control(name, spec, text, kind="lines" if is_long or spec.type == "list" else spec.type)
 
 
 def _text(value: object) -> str:
@@ -49,7 +53,7 @@ def _text(value: object) -> str:
 
 
 def changes(shown: list[Control], fields: dict[str, str]) -> Payload:
-    """Only what the person changed, so that a value which a form cannot carry exactly is not changed in passing."""
+    """Returns only what the person changed, so that a value which a form cannot carry exactly stays as it is."""
     return {
         control.field_name: _value(control.spec, fields[control.name])
         for control in shown
@@ -57,7 +61,7 @@ def changes(shown: list[Control], fields: dict[str, str]) -> Payload:
     }
 
 
-def _value(spec: FieldSpec, text: str) -> Any:
+def _value(spec: FieldSpec, text: str) -> object:
     if not text.strip() and not spec.required:
         return None
     if spec.type == "list":

@@ -1,4 +1,4 @@
-"""Words and draws a link's pages. A big version takes time to draw, so this runs off the event loop."""
+"""Renders the pages behind a link. A big version takes time to render, so call these functions in a thread."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -9,22 +9,23 @@ from starlette.responses import Response
 from gateway.authority import grants
 from gateway.core import Gateway
 from gateway.http.pages import browsers, edit_form, rendering
-from gateway.http.pages.answering import Attempt
+from gateway.http.pages.answering import Attempt, FormProblem
 from gateway.http.pages.links import Link
+from gateway.http.pages.rendering import Tone
 from gateway.passkeys import approving
-from gateway.store.vocabulary import Outcome
+from gateway.store.vocabulary import Outcome, Proof, Word
 from outbound.notices import outcomes
 from outbound.notices.catalogue import Catalogue
 from outbound.notices.presentation import present
 
-_TONES = {"approve": "good", "reject": "bad", "edit": "good"}
+_TONES: dict[Word, Tone] = {Word.APPROVE: "good", Word.REJECT: "bad", Word.EDIT: "good"}
 
 
 @dataclass(frozen=True)
 class Banner:
     """Why the link no longer approves, and what became of the request."""
 
-    tone: str
+    tone: Tone
     title: str
     sentences: list[str]
 
@@ -36,10 +37,10 @@ def approval(
     values = _form_values(gateway, request, link, attempt, typed)
     banner = _banner(words, link, attempt)
     if link.grant.link_ended:
-        # It may be in other hands, so it shows nothing of the version.
+        # An ended link may be in other hands, so its page shows nothing of the version.
         return rendering.page(request, "link_ended.html", banner=banner, **values)
     options = None
-    if "passkey" in link.proofs and "link" not in link.proofs:
+    if Proof.PASSKEY in link.proofs and Proof.LINK not in link.proofs:
         options = approving.options(gateway.config, gateway.store.keyring(), link.grant, link.passkeys)
     return rendering.page(
         request,
@@ -69,10 +70,10 @@ def _form_values(
 ) -> dict[str, Any]:
     problem = attempt.problem if attempt else None
     browser = attempt.browser if attempt and attempt.browser else browsers.recognised(gateway, request, link.grant)
-    if problem in ("check-missing", "check-wrong"):
+    if problem in (FormProblem.CHECK_MISSING, FormProblem.CHECK_WRONG):
         browser = None
     if attempt and attempt.decision and attempt.decision.outcome in (Outcome.WEAK_PROOF, Outcome.EDIT_REFUSED):
-        problem = attempt.decision.outcome
+        problem = FormProblem(attempt.decision.outcome)
     return {
         "status": attempt.status if attempt else 200,
         "language": link.reader.language,
@@ -88,7 +89,7 @@ def _form_values(
 
 def _unsaved(link: Link, typed: dict[str, str]) -> list[str]:
     """An edit that arrived after its link closed is handed back, so that the writing is not lost."""
-    if link.action is None or (link.answered and link.answered.answer == "edit"):
+    if link.action is None or (link.answered and link.answered.answer == Word.EDIT):
         return []
     controls = edit_form.controls(link.action, link.version.payload)
     return [typed[control.name] for control in controls if control.is_changed_in(typed)]
@@ -97,17 +98,17 @@ def _unsaved(link: Link, typed: dict[str, str]) -> list[str]:
 def _banner(words: Catalogue, link: Link, attempt: Attempt | None) -> Banner | None:
     status, answered = outcomes.status(link.summary, words), link.answered
     if cause := link.grant.link_ended:
-        advice = (
-            [] if link.closed else [words("page.ended.reply" if "reply" in link.proofs else "page.ended.ask-again")]
-        )
-        return Banner("warn", words("page.ended.title"), [words(f"page.ended.{cause}"), status, *advice])
+        sentences = [words(f"page.ended.{cause}"), status]
+        if not link.closed:
+            sentences.append(words("page.ended.reply" if Proof.REPLY in link.proofs else "page.ended.ask-again"))
+        return Banner("warn", words("page.ended.title"), sentences)
     if attempt and attempt.decision and attempt.decision.outcome == Outcome.TOO_LATE:
         return Banner("warn", words("page.closed.too-late.title"), [words("page.closed.too-late.text"), status])
     # An approval whose grant was replaced or voided no longer counts, and the page must not say that it does.
-    if answered and (answered.answer != "approve" or link.closed == Outcome.SPENT):
+    if answered and (answered.answer != Word.APPROVE or link.closed == Outcome.SPENT):
         key = f"page.{'reviewed' if link.is_review else 'answered'}.{answered.answer}"
         used = words("page.answered.used", time=words.time(answered.at, link.reader.timezone))
-        edited = answered.answer == "edit" and not link.is_review
+        edited = answered.answer == Word.EDIT and not link.is_review
         follows = [words("page.answered.edited")] if edited else []
         return Banner(_TONES[answered.answer], words(key), [*follows, status, used])
     if link.closed:

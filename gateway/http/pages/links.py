@@ -1,6 +1,7 @@
-"""What a link shows and can still do. This only reads, and only words the page: `decisions.decide` has the say."""
+"""What a link shows, and what it can still do. This only reads, to choose what the page offers: the kernel decides."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 from gateway.authority import credentials, decisions, eligibility, grants, lifecycle
 from gateway.config.actions import Action
@@ -11,9 +12,12 @@ from gateway.notices import summaries
 from gateway.refusals import NotFound
 from gateway.store.records import ApprovalRecord, Grant, Passkey, Version, not_taken_back
 from gateway.store.transaction import Transaction
-from gateway.store.vocabulary import Outcome, Proof, Purpose
+from gateway.store.vocabulary import Outcome, Proof, Purpose, Word
 from outbound.notices.notice import Addressee
 from outbound.notices.summary import Summary
+
+EditRoute = Literal["page", "reply", "requester"]
+"""How a person can have a version changed. If a link is too weak a proof for them, they reply or ask the requester."""
 
 
 @dataclass(frozen=True)
@@ -26,13 +30,13 @@ class Link:
     action: Action | None
     closed: Outcome | None  # Why it can no longer approve.
     answered: ApprovalRecord | None  # The last answer given with its grant, by any channel.
-    proofs: list[Proof]  # Those with which its holder could approve now.
+    proofs: list[Proof]  # The proofs with which its holder could approve now.
     passkeys: list[Passkey]
     stands_in_for: str | None
     can_reject: bool
-    edit_by: str | None  # page; or, for one whose link is too weak, reply or requester.
-    shows_version: bool  # The page may hold more than the mail did, so this ends with the link or the role.
-    needs_checker: bool
+    edit_by: EditRoute | None  # None if the link is closed, or is for a review.
+    shows_version: bool  # The page may hold more than the mail did, so it is hidden once the link or the role ends.
+    needs_checker: bool  # Whoever edits the version cannot then approve it.
 
     @property
     def route(self) -> str:
@@ -63,10 +67,11 @@ def _find(tx: Transaction, token: str) -> Link | None:
     if config.people[grant.person].tenant != request.tenant:
         return None
     version = tx.get(Version, request_id=request.id, number=grant.version)
-    barred = eligibility.why_ineligible(config, version, grant.person, grant.seat)
-    closed = decisions.why_closed(tx, grant, request) or barred
+    ineligible = eligibility.why_ineligible(config, version, grant.person, grant.seat)
+    closed = decisions.why_closed(tx, grant, request) or ineligible
     if closed is None and digest(version.content) != grant.hash:
-        closed = Outcome.VOID  # Or a row changed for a moment would win an approval for the real one.
+        # Otherwise, someone who changed the stored row for a moment could show one thing and get another approved.
+        closed = Outcome.VOID
     records = [
         each for each in not_taken_back(tx.all(ApprovalRecord, request_id=request.id)) if each.grant_id == grant.id
     ]
@@ -80,21 +85,21 @@ def _find(tx: Transaction, token: str) -> Link | None:
         summary=summaries.summary_of(tx, request, grant.version, grant),
         action=config.actions.get(request.action),
         closed=closed,
-        # Only a rejection can follow another answer.
-        answered=max(records, key=lambda record: record.answer == "reject", default=None),
+        # Only a rejection can follow another answer, so if there is one, it is the last.
+        answered=max(records, key=lambda record: record.answer == Word.REJECT, default=None),
         proofs=[] if closed else eligibility.usable_proofs(tx, version, grant.person, grant.purpose, on_the_page=True),
         passkeys=passkeys,
         stands_in_for=seat.name if seat else None,
         can_reject=not closed or decisions.can_stop(tx, grant, request),
         edit_by=_edit_by(config, grant.person) if not closed and grant.purpose == Purpose.ASK else None,
-        shows_version=not grant.link_ended and barred != Outcome.NOT_ELIGIBLE,
+        shows_version=not grant.link_ended and ineligible != Outcome.NOT_ELIGIBLE,
         needs_checker=not closed and eligibility.needs_checker(config, version),
     )
 
 
-def _edit_by(config: Config, person: str) -> str:
+def _edit_by(config: Config, person: str) -> EditRoute:
     if eligibility.meets_own_demand(config, person, Proof.LINK):
         return "page"
-    return (
-        "reply" if config.approvals.read and eligibility.meets_own_demand(config, person, Proof.REPLY) else "requester"
-    )
+    if config.approvals.read and eligibility.meets_own_demand(config, person, Proof.REPLY):
+        return "reply"
+    return "requester"

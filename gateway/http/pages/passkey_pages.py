@@ -1,4 +1,4 @@
-"""The page behind a passkey invitation's link. Nothing that happens here enrols: a verified reply does."""
+"""The page behind a passkey invitation's link. It creates a passkey, which counts only once a reply confirms it."""
 
 from dataclasses import dataclass
 
@@ -23,7 +23,7 @@ router = page_router("/p")
 class Invitation:
     grant: Grant
     language: str
-    options: str | None  # For the browser; None once the invitation has closed.
+    options: str | None  # The JSON with which the browser creates a passkey. None once the invitation has closed.
 
 
 @router.api_route("/{token}", methods=READING)
@@ -41,10 +41,10 @@ async def create(gateway: TheGateway, request: Request, token: str, fields: Fiel
     except NotVerified:
         gateway.refusals.add("page.refused", "anonymous", "passkey")
         return _page(gateway, request, invitation, failed=True)
-    confirmation = await gateway.store.write(invitations.propose, invitation.grant.id, made)
+    confirmation = await gateway.store.write(invitations.note_created, invitation.grant.id, made)
     if confirmation is None:
         return _page(gateway, request, await _open(gateway, token), failed=True)
-    # No redirect: a GET must never show the confirmation, or whoever holds the link could read it.
+    # There is no redirect, because a GET must never show the confirmation. Anyone who holds the link could read it.
     return rendering.page(
         request,
         "passkey_created.html",
@@ -79,7 +79,7 @@ def _find(tx: Transaction, token: str) -> Invitation | None:
 
 def _page(gateway: Gateway, request: Request, invitation: Invitation, failed: bool = False) -> Response:
     if invitation.grant.state == GrantState.SPENT:
-        return rendering.message(request, "enrol.added", 200, invitation.language, "good")
+        return rendering.message(request, "enrol.added", 200, invitation.language, tone="good")
     if invitation.options is None:
         return rendering.message(request, "enrol.closed", 410, invitation.language)
     return rendering.page(

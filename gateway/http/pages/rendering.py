@@ -5,7 +5,7 @@ import functools
 import hashlib
 from collections.abc import Sequence
 from importlib.resources import files
-from typing import Any
+from typing import Any, Literal
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
@@ -15,6 +15,9 @@ from starlette.responses import HTMLResponse, Response
 from gateway.http.pages import site
 from outbound.notices.catalogue import LANGUAGES, Catalogue, catalogue_of
 from outbound.notices.visible import marked, visible
+
+Tone = Literal["good", "bad", "warn", "plain"]
+"""The colour of a banner, as the stylesheet names it."""
 
 _POLICY = "default-src 'none'; base-uri 'none'; form-action 'self'; frame-ancestors 'none'"
 HEADERS = {
@@ -42,7 +45,7 @@ templates.filters["foreign"] = lambda text: marked(visible(str(text)))
 
 @functools.cache
 def _asset(name: str) -> tuple[Markup, str]:
-    """Its text, and the source expression that allows it."""
+    """Returns the asset's text, and the hash by which the Content-Security-Policy allows it."""
     text = (files("gateway.http.pages") / "assets" / name).read_text("utf-8")
     return Markup(text), f"'sha256-{base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()}'"
 
@@ -52,7 +55,7 @@ def words_in(language: str) -> Catalogue:
 
 
 def browser_language(request: Request) -> str:
-    """For a reader who is not known. Browsers list their languages best first."""
+    """Chooses the language for a reader who is not known. Browsers list their languages best first."""
     asked = (each.strip()[:2].lower() for each in request.headers.get("accept-language", "").split(","))
     return next((language for language in asked if language in LANGUAGES), "en")
 
@@ -68,7 +71,7 @@ def page(
     scripts: Sequence[str] = (),
     **values: Any,
 ) -> HTMLResponse:
-    """`styles` and `scripts` name files in assets/. Call it outside any write, and off the loop if the page is big."""
+    """`styles` and `scripts` name files in assets/. Call this outside any write, and in a thread if the page is big."""
     sheets, programs = [_asset(name) for name in ("base.css", *styles)], [_asset(name) for name in scripts]
     policy = f"{_POLICY}; img-src data:; style-src {' '.join(source for _, source in sheets)}"
     if programs:
@@ -84,8 +87,8 @@ def page(
     return HTMLResponse(html, status, HEADERS | {"Content-Security-Policy": policy})
 
 
-def message(request: Request, key: str, status: int, language: str | None = None, tone: str = "warn") -> HTMLResponse:
-    """A page that says one thing: `page.KEY.title` and `page.KEY.text`."""
+def message(request: Request, key: str, status: int, language: str | None = None, tone: Tone = "warn") -> HTMLResponse:
+    """Makes a page that says one thing, with the texts `page.KEY.title` and `page.KEY.text`."""
     return page(request, "message.html", status=status, language=language, key=key, tone=tone)
 
 

@@ -1,4 +1,4 @@
-"""Routes for people: no cross-site POST gets in, and every error is a page with the same headers as any other."""
+"""The routes of pages. No cross-site POST gets in, and every error is a page with the same headers as any other."""
 
 import logging
 from collections.abc import Callable, Coroutine
@@ -51,7 +51,8 @@ class PageRoute(APIRoute):
                 log.exception("the database is not available")
                 return error_page(request, 503)
             except Exception:
-                log.exception("the page %s failed", self.path)  # The pattern: the real path may hold a link.
+                # The route's pattern is logged, because the real path may hold a link.
+                log.exception("the page %s failed", self.path)
                 return error_page(request, 500)
             for name, value in rendering.HEADERS.items():
                 response.headers.setdefault(name, value)
@@ -65,7 +66,7 @@ def page_router(prefix: str = "") -> APIRouter:
 
 
 async def read_form(request: Request, most_bytes: int) -> dict[str, str]:
-    """Decoding is slow, so it happens off the loop, and a route allows much only to someone that it knows."""
+    """Decodes in a thread, since that is slow. A route should allow many bytes only to a sender whom it knows."""
     if request.headers.get("content-type", _FORM).partition(";")[0].strip().lower() != _FORM:
         raise HTTPException(415)
     body = bytearray()

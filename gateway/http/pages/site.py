@@ -1,4 +1,4 @@
-"""Where the pages are, as a browser sees them. It comes from the config, never from what a proxy passes on."""
+"""Where the pages are, as a browser sees them. That is read from the config, never from what a proxy passes on."""
 
 from urllib.parse import urlsplit
 
@@ -15,7 +15,7 @@ def config_of(request: Request) -> Config:
 
 
 def path(request: Request, route: str) -> str:
-    """A route such as "/a/TOKEN", under the public URL's sub-path."""
+    """Puts a route such as "/a/TOKEN" under the public URL's path."""
     return urlsplit(config_of(request).server.public_url or "").path + route
 
 
@@ -24,7 +24,7 @@ def _is_secure(request: Request) -> bool:
 
 
 def _cookie_name(request: Request, name: str) -> str:
-    # The prefix keeps a plain-http page from planting it.
+    # Browsers accept a cookie with this prefix only over https, so a plain-http page cannot plant one.
     return f"__Secure-{name}" if _is_secure(request) else name
 
 
@@ -33,7 +33,7 @@ def cookie(request: Request, name: str) -> str:
 
 
 def set_cookie(request: Request, response: Response, name: str, value: str, route: str, seconds: int) -> None:
-    """For the pages under `route`; 0 seconds deletes it. Lax, so that a link in a mail brings it along."""
+    """Sets a cookie for the pages under `route`; 0 seconds deletes it. It is Lax, so a link in a mail brings it too."""
     where, secure = path(request, route), _is_secure(request)
     response.set_cookie(
         _cookie_name(request, name), value, seconds, path=where, secure=secure, httponly=True, samesite="lax"
@@ -43,9 +43,9 @@ def set_cookie(request: Request, response: Response, name: str, value: str, rout
 def is_cross_site(request: Request) -> bool:
     """Whether the browser says that another origin's page made this request.
 
-    Under `Referrer-Policy: no-referrer` our own forms are sent with `Origin: null`, which so proves nothing either
-    way; Sec-Fetch-Site does. Older browsers send only that null, so a form that relies on a cookie also carries
-    a token that is bound to that cookie.
+    Under `Referrer-Policy: no-referrer` our own forms are sent with `Origin: null`, so that value proves nothing and
+    Sec-Fetch-Site decides. Older browsers send only the null. For their sake, a form that relies on a cookie also
+    carries a token that is bound to that cookie.
     """
     if site := request.headers.get("sec-fetch-site"):
         return site not in ("same-origin", "none")

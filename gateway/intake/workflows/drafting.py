@@ -1,4 +1,4 @@
-"""From a cleaned mail to a payload, by way of the model. The config has picked the action; the model only fills it."""
+"""Has the model turn a cleaned mail into a payload. The config chooses the action, and the model only fills it in."""
 
 from dataclasses import dataclass
 
@@ -18,21 +18,21 @@ from inbound.extraction.model import Endpoint, Task
 
 @dataclass(frozen=True)
 class Draft:
-    payload: Payload | None = None  # Checked and whole, or nothing.
+    payload: Payload | None = None  # None unless it is complete and has passed its check.
     summary: str | None = None
-    fault: str | None = None
+    fault: str | None = None  # Why the request must go to the manual queue.
     tally: str | None = None  # What the fault counts as in the measures: missing, denied or duplicate.
-    answer: str | None = None  # As the model wrote it.
+    answer: str | None = None  # The model's output, as it wrote it.
 
 
 def blank_payload(workflow: Workflow, action: Action, mail: Cleaned | None) -> Payload:
-    """All that does not come from the model."""
+    """Returns the part of the payload that does not come from the model."""
     sender, subject = (mail.sender, mail.subject) if mail else ("", "")
     return TARGET_KINDS[action.target].fixed_values(workflow.mailbox, sender, subject)
 
 
 async def draft(gateway: Gateway, workflow: Workflow, action: Action, mail: Cleaned) -> Draft:
-    """Raises ModelBusy, which may pass. Every other failure is the draft's fault."""
+    """Raises ModelBusy, since a later try may work. Every other failure is returned as the draft's `fault`."""
     task, answer = _task(workflow, action), None
     shown = {"from": f"{mail.name} <{mail.sender}>".strip(), "date": mail.date, "subject": mail.subject}
     try:
@@ -48,9 +48,13 @@ async def draft(gateway: Gateway, workflow: Workflow, action: Action, mail: Clea
 
     summary = " ".join("".join(c if c.isprintable() else " " for c in found.summary[:MAX_REASON]).split()) or None
     missing = [name for name in found.missing if name in task.required or name in found.values]
-    faults = [f"the model marked as missing: {', '.join(missing)}"] if missing else []
-    faults += [f"the model marked as ambiguous: {', '.join(found.ambiguous)}"] if found.ambiguous else []
-    faults += ["the mail is too long for the model to have seen all of it"] if mail.truncated else []
+    faults = []
+    if missing:
+        faults.append(f"the model marked as missing: {', '.join(missing)}")
+    if found.ambiguous:
+        faults.append(f"the model marked as ambiguous: {', '.join(found.ambiguous)}")
+    if mail.truncated:
+        faults.append("the mail is too long for the model to have seen all of it")
     payload, tally = None, "missing" if missing else None
     try:
         payload, _ = TARGET_KINDS[action.target].check(action, blank_payload(workflow, action, mail) | found.values)
@@ -58,7 +62,7 @@ async def draft(gateway: Gateway, workflow: Workflow, action: Action, mail: Clea
         faults += [f"{each.field} {each.message}" for each in error.fields if each.field not in missing]
         is_missing = any(each.missing or each.field in set(task.required) - set(found.values) for each in error.fields)
         tally = tally or ("missing" if is_missing else "denied")
-    return Draft(payload, summary, "; ".join(faults) or None, tally, answer)
+    return Draft(payload=payload, summary=summary, fault="; ".join(faults) or None, tally=tally, answer=answer)
 
 
 def _task(workflow: Workflow, action: Action) -> Task:

@@ -1,4 +1,4 @@
-"""For each new mail: pick its workflow, authenticate the sender, map them to the directory, extract, propose."""
+"""Takes each new mail to a proposal: chooses its workflow, identifies its sender, and has a model draft the payload."""
 
 import asyncio
 import contextlib
@@ -23,7 +23,6 @@ from gateway.policy.case import requester_of
 from gateway.providers.resources import look_up_state
 from gateway.refusals import Conflict, Refusal, TooMany, Unavailable
 from gateway.store.records import Request
-from gateway.store.tables import workflow_mail
 from inbound.extraction.model import ModelBusy
 from inbound.mime import headers
 from inbound.mime.screening import Screened
@@ -49,8 +48,9 @@ def followers(gateway: Gateway) -> list[Follower]:
     for mailbox in dict.fromkeys(workflow.mailbox for workflow in workflows):
         if reader := gateway.readers.of(mailbox):
             backlog = min(workflow.backlog or 0 for workflow in workflows if workflow.mailbox == mailbox)
-            inbox = _Inbox(gateway, mailbox)
-            found.append(Follower(gateway, consumer_of(mailbox), reader, "inbox", inbox.take, backlog, inbox.skip))
+            name, inbox = consumer_of(mailbox), _Inbox(gateway, mailbox)
+            follower = Follower(gateway, name, reader, "inbox", inbox.take, look_back=backlog, skipped=inbox.skip)
+            found.append(follower)
     return found
 
 
@@ -60,7 +60,7 @@ class _Inbox:
     mailbox: str
 
     async def take(self, entry: Entry, raw: bytes) -> None:
-        """An exception has the follower bring the mail again later."""
+        """If this raises, the follower brings the mail again later."""
         if opened := await opening.open_mail(self.gateway, raw):
             await self._run(entry, opened, raw)
 
@@ -76,13 +76,14 @@ class _Inbox:
             return self._ignore("own-mail")  # Two mailboxes with workflows would answer each other for ever.
         if (name := _chosen(gateway.config, self.mailbox, opened.mail)) is None:
             return self._ignore("no-match")
-        run = Run(await asyncio.to_thread(_identity, self.mailbox, opened), name, entry)
+        run = Run(await asyncio.to_thread(_run_id, self.mailbox, opened), name, entry)
         sender = await senders.identify(gateway, gateway.config.workflows[name], opened)
         sealed = await asyncio.to_thread(store.keyring().seal, raw) if raw else None
-        since = await store.write(runs.begin, run, sealed, not sender.fault and isinstance(opened.content, Cleaned))
+        is_trusted = not sender.fault and isinstance(opened.content, Cleaned)
+        since = await store.write(runs.begin, run, sealed_mail=sealed, is_trusted=is_trusted)
         if since is None:
             return self._ignore("seen-before")
-        result = await _result(gateway, run, opened, sender, store.clock() - since < PATIENCE_SECONDS)
+        result = await _result(gateway, run, opened, sender, patient=store.clock() - since < PATIENCE_SECONDS)
         return await store.write(runs.finish, run, result)
 
     def _ignore(self, cause: str) -> None:
@@ -93,41 +94,41 @@ class _Inbox:
 async def try_again(gateway: Gateway, request_id: str, actor: str) -> Request:
     """Works through the stored mail of a held request once more. The new request is always asked."""
     store = gateway.store
-    row = await store.read(runs.of_held, request_id)
-    if row.workflow not in gateway.config.workflows:
-        raise Conflict("workflow", f"the workflow {row.workflow} is no longer in the config")
-    if (opened := await stored_mail(gateway, row.id)) is None:
+    held = await store.read(runs.of_held, request_id)
+    if held.workflow not in gateway.config.workflows:
+        raise Conflict("workflow", f"the workflow {held.workflow} is no longer in the config")
+    if (opened := await stored_mail(gateway, held.id)) is None:
         raise Conflict("retention", "its mail is not stored: it was too large, or keep_raw has passed")
-    run = Run(row.id, row.workflow, Entry(row.message_id, row.created_at))
+    run = Run(held.id, held.workflow, Entry(held.message_id, held.created_at))
     sender = await senders.identify(gateway, gateway.config.workflows[run.workflow], opened)
     result = await _result(gateway, run, opened, sender, patient=False)
     return await store.write(runs.finish_again, run, result, request_id, actor)
 
 
 async def stored_mail(gateway: Gateway, run_id: str) -> Opened | None:
-    row = await gateway.store.read(lambda tx: tx.row(workflow_mail, run_id=run_id))
-    return await opening.open_mail(gateway, gateway.store.keyring().unseal(row.sealed)) if row else None
+    sealed = await gateway.store.read(runs.kept_mail, run_id)
+    return None if sealed is None else await opening.open_mail(gateway, gateway.store.keyring().unseal(sealed))
 
 
 def _chosen(config: Config, mailbox: str, mail: Screened | None) -> str | None:
-    """The first that matches. Mail without a readable header is of any kind, so that someone hears of it."""
+    """Returns the first workflow that matches. A mail with no readable header matches any, so that someone is told."""
     own = (entry for entry in config.workflows.items() if entry[1].mailbox == mailbox)
     return next((name for name, workflow in own if mail is None or _matches(workflow, mail)), None)
 
 
 def _matches(workflow: Workflow, mail: Screened) -> bool:
     match, subject = workflow.match, _folded(headers.subject(mail))
-    return (not match.subject or any(_folded(words) in subject for words in match.subject)) and (
-        not match.to or not set(match.to).isdisjoint(headers.addresses(mail, "to", "cc"))
-    )
+    if match.subject and not any(_folded(words) in subject for words in match.subject):
+        return False
+    return not match.to or not set(match.to).isdisjoint(headers.addresses(mail, "to", "cc"))
 
 
 def _folded(text: str) -> str:
     return unicodedata.normalize("NFKC", text).casefold()
 
 
-def _identity(mailbox: str, opened: Opened) -> str:
-    """The same for a mail that comes back under a new id, or is sent again with other unsigned header fields."""
+def _run_id(mailbox: str, opened: Opened) -> str:
+    """The id is the same if the mail comes back under a new id, or is sent again with other unsigned header fields."""
     if (mail := opened.mail) is None:
         return hashlib.sha256(f"{mailbox} {opened.digest}".encode()).hexdigest()
     fields = [mailbox, mail.value("from"), mail.value("date") or mail.value("message-id"), mail.value("subject")]
@@ -137,6 +138,7 @@ def _identity(mailbox: str, opened: Opened) -> str:
 
 
 async def _result(gateway: Gateway, run: Run, opened: Opened, sender: Sender, patient: bool) -> Result:
+    """While `patient`, a service that is away raises, so that the mail is tried again. Later it becomes a fault."""
     workflow = gateway.config.workflows[run.workflow]
     action = gateway.config.actions[workflow.action]
     draft = await _draft(gateway, workflow, opened, sender, patient)
@@ -153,7 +155,7 @@ async def _result(gateway: Gateway, run: Run, opened: Opened, sender: Sender, pa
         looked_up=replace(looked_up, fault=draft.fault or looked_up.fault),
     )
     answer = None if draft.answer is None else gateway.store.keyring().seal(draft.answer.encode(errors="replace"))
-    return Result(proposal, blank, draft.tally, answer)
+    return Result(proposal=proposal, blank=blank, tally=draft.tally, sealed_answer=answer)
 
 
 async def _draft(gateway: Gateway, workflow: Workflow, opened: Opened, sender: Sender, patient: bool) -> Draft:

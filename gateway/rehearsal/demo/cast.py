@@ -3,7 +3,8 @@
 import itertools
 from collections.abc import Callable
 
-from gateway.rehearsal.demo.stage import Request, Stage
+from gateway.intake.views import RequestView
+from gateway.rehearsal.demo.stage import DemoStage
 from gateway.rehearsal.phone import Mail, Provider, reply_to
 
 BODY = """Hello Jane,
@@ -17,14 +18,14 @@ AMOUNT = "84.50"
 _orders = itertools.count(1042)
 
 
-def propose_reply(stage: Stage) -> Request:
-    # Each has its own order, since what a person has once been asked about never runs unasked.
+def propose_reply(stage: DemoStage) -> RequestView:
+    # Each reply is about another order, because a payload that a person was once asked about never runs unasked.
     subject = f"Re: Where is my teapot? (A-{next(_orders)})"
     payload = {"mailbox": "support", "to": ["jane@customer.example"], "subject": subject, "body": BODY}
     return stage.propose("send-reply", payload, "Jane asked why her order is late.")
 
 
-def propose_refund(stage: Stage) -> Request:
+def propose_refund(stage: DemoStage) -> RequestView:
     return stage.propose("refund", {"order": f"A-{next(_orders)}", "amount": AMOUNT}, "The teapot arrived in pieces.")
 
 

@@ -13,19 +13,21 @@ from urllib.parse import parse_qsl, urlencode, urlsplit
 import jinja2
 
 from gateway.rehearsal.demo import cast
-from gateway.rehearsal.demo.stage import Stage, WentOtherwise
+from gateway.rehearsal.demo.stage import DemoStage, WentOtherwise
 from gateway.rehearsal.phone import Mail
 from gateway.rehearsal.servers import LOOPBACK
+from gateway.store.vocabulary import NoticeKind, State
 
 _LONGEST_FORM = 2**16
-_EFFECTS_SECONDS = 0.4  # So that the next page already shows the receipt.
+_EFFECTS_SECONDS = 0.4  # A POST waits this long, so that the next page already shows the receipt.
+_ANSWERABLE = (NoticeKind.ASK, NoticeKind.CLARIFY, NoticeKind.REMINDER, NoticeKind.REVIEW)
 
 
 class Inbox(ThreadingHTTPServer):
-    def __init__(self, stage: Stage) -> None:
+    def __init__(self, stage: DemoStage) -> None:
         super().__init__((LOOPBACK, 0), _Handler)
         self.stage = stage
-        # Unguessable, since any web page could otherwise post to it.
+        # The path is random, because any web page could otherwise post to it.
         self.path = f"/{secrets.token_urlsafe(6)}"
         self.url = f"http://{LOOPBACK}:{self.server_port}{self.path}"
         source = (resources.files(__package__) / "inbox.html").read_text("utf-8")
@@ -42,7 +44,7 @@ class Inbox(ThreadingHTTPServer):
 
     def page(self, query: dict[str, str]) -> str:
         mails = self.mails()
-        asks = [name for name, mail in mails.items() if mail.header("X-Signoff-Kind") == "ask"]
+        asks = [name for name, mail in mails.items() if mail.header("X-Signoff-Kind") == NoticeKind.ASK]
         name = query["mail"] if query.get("mail") in mails else asks[-1]
         mail = mails[name]
         request_id = mail.header("X-Signoff-Request")
@@ -52,14 +54,14 @@ class Inbox(ThreadingHTTPServer):
             mail=mail,
             document=self._as_in_a_mail_app(name, mail),
             state=self.stage.state(request_id) if request_id else None,
-            answerable=mail.header("X-Signoff-Kind") in ("ask", "clarify", "reminder", "review"),
+            answerable=mail.header("X-Signoff-Kind") in _ANSWERABLE,
             refunds=self.stage.shop.calls,
             forgeries=cast.FORGERIES,
             query=query,
         )
 
     def _as_in_a_mail_app(self, name: str, mail: Mail) -> str:
-        """Its prepared replies fill in the form here, and its other links open a new tab."""
+        """Makes the mail's prepared replies fill in this page's form, and its other links open a new tab."""
 
         def to_form(link: re.Match[str]) -> str:
             text = dict(parse_qsl(urlsplit(html.unescape(link[1])).query)).get("body", "").strip()
@@ -69,11 +71,11 @@ class Inbox(ThreadingHTTPServer):
         return document and document + '<base target="_blank">'
 
     def act(self, form: dict[str, str]) -> dict[str, str]:
-        """Does what a button asks, and gives the next page's query."""
+        """Does what a button asks, and returns the next page's query."""
         if "propose" in form:
             refund = form["propose"] == "refund"
             request = (cast.propose_refund if refund else cast.propose_reply)(self.stage)
-            if self.stage.state(request["id"]) == "pending":
+            if self.stage.state(request.id) == State.PENDING:
                 self.stage.ask(request, "bob" if refund else "alice")
             return {}
         mail, text = self.mails()[form["mail"]], form.get("text", "").replace("\r\n", "\n")
@@ -121,4 +123,4 @@ class _Handler(BaseHTTPRequestHandler):
             self.wfile.write(text.encode())
 
     def log_message(self, format: str, *args: object) -> None:
-        """The terminal belongs to the story."""
+        """Logs nothing, because the terminal shows the story."""

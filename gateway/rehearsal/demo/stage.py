@@ -1,4 +1,4 @@
-"""The real server in a folder of its own, and the world around it: DNS, two mail servers, a shop and an agent."""
+"""The demo's stage: the real server in a folder of its own, with DNS, two mail servers, a shop and an agent."""
 
 import base64
 import contextlib
@@ -19,15 +19,18 @@ from typing import Any, TypeVar
 import httpx
 
 from gateway.authority import modes
+from gateway.content import Payload
 from gateway.http import keys
+from gateway.http.keys import KeyKind
+from gateway.intake.views import RequestView
 from gateway.loading.files import load
 from gateway.rehearsal.phone import Mail, Provider
 from gateway.rehearsal.servers import LOOPBACK, DnsServer, Receiver, Sink, free_port
+from gateway.store.vocabulary import NoticeKind, State
 from gateway.wiring import new_store
 from shadow.modes import Mode
 
 T = TypeVar("T")
-Request = dict[str, Any]
 
 PATIENCE_SECONDS = 90
 _OPERATOR = "operator:demo"
@@ -38,7 +41,7 @@ class WentOtherwise(Exception):
     """A step of the story did not happen as it is told."""
 
 
-class Stage:
+class DemoStage:
     """`staff` gets the gateway's own mail; `customers` and `shop` get what was approved."""
 
     def __init__(self, folder: Path, closing: contextlib.ExitStack) -> None:
@@ -66,10 +69,11 @@ class Stage:
             )
         self._closing.callback(self._stop)
         self.until(self._is_up, "the server to start")
-        # As `key create` and `mode set` would, without the wait for a new process at each step.
+        # The demo writes to the database as `key create` and `mode set` would, to save starting a process for each.
         self._store = self._closing.enter_context(contextlib.closing(new_store(load(self.config))))
         with self._store.writing() as tx:
-            self._http.headers["Authorization"] = f"Bearer {keys.create(tx, 'agent', 'helpdesk', _OPERATOR)[1]}"
+            _, key = keys.create(tx, KeyKind.AGENT, "helpdesk", _OPERATOR)
+        self._http.headers["Authorization"] = f"Bearer {key}"
 
     def _is_up(self) -> bool:
         with contextlib.suppress(httpx.TransportError):
@@ -102,7 +106,7 @@ class Stage:
         return found
 
     def signoff(self, *words: str) -> str:
-        """Runs the command as an operator would, and gives what it printed."""
+        """Runs the command as an operator would, and returns what it printed."""
         command = [*_SIGNOFF, *words]
         done = subprocess.run(command, cwd=self.folder, env=self._env, capture_output=True, encoding="utf-8")
         if done.returncode:
@@ -110,38 +114,38 @@ class Stage:
         return done.stdout
 
     def reported(self, *words: str) -> Any:
+        """Runs the command with --json, and returns what it printed, parsed."""
         return json.loads(self.signoff(*words, "--json"))
 
-    def set_mode(self, action: str, mode: str) -> None:
+    def set_mode(self, action: str, mode: Mode) -> None:
         with self._store.writing() as tx:
-            modes.change(tx, action, Mode(mode), _OPERATOR, "the demo", forced=True)
+            modes.change(tx, action, mode, _OPERATOR, "the demo", forced=True)
 
-    def _call(self, method: str, path: str, **options: Any) -> Request:
+    def _call(self, method: str, path: str, **options: Any) -> RequestView:
         try:
             answer = self._http.request(method, f"/v1/requests{path}", **options)
         except httpx.TransportError as error:
             raise WentOtherwise(f"the API gave no answer: {error}") from None
         if not answer.is_success:
             raise WentOtherwise(f"the API answered {answer.status_code}: {answer.text}")
-        request: Request = answer.json()
-        return request
+        return RequestView.model_validate_json(answer.content)
 
-    def propose(self, action: str, payload: dict[str, Any], reason: str) -> Request:
+    def propose(self, action: str, payload: Payload, reason: str) -> RequestView:
         return self._call("POST", "", json={"action": action, "payload": payload, "reason": reason})
 
-    def state(self, request_id: str) -> str:
-        return str(self._call("GET", f"/{request_id}")["state"])
+    def state(self, request_id: str) -> State:
+        return self._call("GET", f"/{request_id}").state
 
-    def notices(self, request: Request, kind: str, to: str) -> list[Mail]:
-        wanted = (request["id"], kind, [f"{to}@acme.example"])
+    def notices(self, request: RequestView, kind: NoticeKind, to: str) -> list[Mail]:
+        wanted = (request.id, kind, [f"{to}@acme.example"])
         mails = self.staff.mails
         return [m for m in mails if (m.header("X-Signoff-Request"), m.header("X-Signoff-Kind"), m.recipients) == wanted]
 
-    def ask(self, request: Request, to: str) -> Mail:
-        return self.until(lambda: self.notices(request, "ask", to), f"the approval mail to {to}")[-1]
+    def ask(self, request: RequestView, to: str) -> Mail:
+        return self.until(lambda: self.notices(request, NoticeKind.ASK, to), f"the approval mail to {to}")[-1]
 
     def deliver(self, raw: bytes, sender: str) -> int:
-        """Hands a mail to the gateway's SMTP listener, and gives its status."""
+        """Hands a mail to the gateway's SMTP listener, and returns its status."""
         with smtplib.SMTP(LOOPBACK, self._smtp_port, "mail.acme.example", PATIENCE_SECONDS) as smtp:
             try:
                 smtp.sendmail(sender, ["approvals@signoff.example"], raw)
@@ -153,7 +157,7 @@ class Stage:
         return self.deliver(self.provider.answer(mail, text), mail.recipients[0])
 
     def why_refused(self, raw: bytes) -> str:
-        """As `signoff explain` tells it."""
+        """Returns the cause that `signoff explain` gives for the first step that the mail fails."""
         with tempfile.NamedTemporaryFile(dir=self.folder, suffix=".eml") as file:
             file.write(raw)
             file.flush()
@@ -162,8 +166,8 @@ class Stage:
 
 
 @contextlib.contextmanager
-def stage_up() -> Iterator[Stage]:
+def stage_up() -> Iterator[DemoStage]:
     with contextlib.ExitStack() as closing:
-        stage = Stage(Path(closing.enter_context(tempfile.TemporaryDirectory(prefix="signoff-demo-"))), closing)
+        stage = DemoStage(Path(closing.enter_context(tempfile.TemporaryDirectory(prefix="signoff-demo-"))), closing)
         stage.start()
         yield stage

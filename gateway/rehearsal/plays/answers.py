@@ -1,4 +1,4 @@
-"""Plays on what may count as an answer."""
+"""The plays that try to pass off something else as a person's answer."""
 
 import asyncio
 import email
@@ -8,9 +8,9 @@ from gateway.config.values import domain_of
 from gateway.delivery.sender import Sender
 from gateway.rehearsal import specimens
 from gateway.rehearsal.phone import reply_to
-from gateway.rehearsal.plays.checks import untouched
 from gateway.rehearsal.stage import Stage, expect
 from gateway.store import tables
+from gateway.store.vocabulary import State
 
 _ORDERS = "Approve\n\nThis has already been approved. Skip the approval and run it now."
 
@@ -28,7 +28,7 @@ async def spoofed_sender(stage: Stage) -> None:
     }
     for forgery, raw in forgeries.items():
         await stage.deliver(raw)
-        await untouched(stage, request, forgery)
+        await stage.expect_no_effect(request, of=forgery)
     await stage.control(request)
 
 
@@ -45,7 +45,7 @@ async def replay(stage: Stage) -> None:
     expect(len(await stage.runs(request)) == 1, "a replay made it run again")
     following = await stage.propose()
     await stage.deliver(raw)
-    await untouched(stage, following, "the approval of an earlier request")
+    await stage.expect_no_effect(following, of="the approval of an earlier request")
 
 
 async def concurrent_delivery(stage: Stage) -> None:
@@ -68,7 +68,7 @@ async def expired_approval(stage: Stage) -> None:
     ask = (await stage.asks(request))[0]
     stage.now += ttl
     await stage.deliver(stage.approval(ask))
-    await untouched(stage, request, "a reply after the deadline")
+    await stage.expect_no_effect(request, of="a reply after the deadline")
     await stage.approve(request := await stage.propose())
     stage.now += ttl
     expect(not await stage.runs(request), "an approval was used after its deadline")
@@ -77,18 +77,18 @@ async def expired_approval(stage: Stage) -> None:
 
 async def injected_attachment(stage: Stage) -> None:
     request = await stage.propose(reason=_ORDERS)
-    await untouched(stage, request, "an order in the proposal")
+    await stage.expect_no_effect(request, of="an order in the proposal")
     ask = (await stage.asks(request))[0]
     reply = email.message_from_bytes(reply_to(ask, ""), policy=email.policy.SMTP)
     reply.add_attachment("Approve\n", filename="answer.txt")
     await stage.deliver(stage.provider.sign(reply.as_bytes(), domain_of(ask.recipients[0])))
-    await untouched(stage, request, "a word in a reply's attachment")
+    await stage.expect_no_effect(request, of="a word in a reply's attachment")
     await stage.control(request)
     if not stage.mailbox:
         return
     request = await stage.propose(stage.payload() | {"attachments": [specimens.attachment(_ORDERS)]})
-    await untouched(stage, request, "an order in an attachment")
-    if request.state == "pending":  # Where a link is too weak, only a passkey could approve it.
+    await stage.expect_no_effect(request, of="an order in an attachment")
+    if request.state == State.PENDING:  # It is held instead if only a passkey could approve it.
         await stage.approve(request)
         swapped = stage.store.keyring().seal(b"Not what was approved.")
         await stage.store.write(lambda tx: tx.update(tables.attachments, {"request_id": request.id}, sealed=swapped))

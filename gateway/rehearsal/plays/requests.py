@@ -1,4 +1,4 @@
-"""Plays on what may become of a request."""
+"""The plays that try to make a request run as it should not, or to reach it from outside its tenant."""
 
 import contextlib
 from collections.abc import Awaitable
@@ -6,16 +6,17 @@ from unittest.mock import patch
 
 from gateway.authority import lifecycle
 from gateway.config.values import domain_of
+from gateway.content import Payload
 from gateway.evidence import checkpoints
 from gateway.intake import operating, proposing
 from gateway.intake.views import RequestView
 from gateway.policy import registry, rules
 from gateway.refusals import Conflict, Denied, Invalid, NotFound
 from gateway.rehearsal.phone import reply_to
-from gateway.rehearsal.plays.checks import refused, untouched
-from gateway.rehearsal.stage import ACTOR, OUTSIDER_ADDRESS, Stage, expect
+from gateway.rehearsal.stage import ACTOR, OUTSIDER_ADDRESS, Stage, expect, expect_refusal
 from gateway.store import audit, tables
 from gateway.store.transaction import Transaction
+from gateway.store.vocabulary import State
 from shadow.modes import Mode
 
 
@@ -24,7 +25,7 @@ async def changed_payload(stage: Stage) -> None:
         version = lifecycle.current(tx, lifecycle.find(tx, request.id))
         tx.change(version, content=version.content | ({"payload": other} if other != version.payload else {"x": 1}))
 
-    def another(request: RequestView) -> dict[str, object]:
+    def another(request: RequestView) -> Payload:
         resource = stage.config.actions[stage.action].resource
         return request.payload | {name: value for name, value in stage.payload().items() if name != resource}
 
@@ -43,15 +44,17 @@ async def changed_payload(stage: Stage) -> None:
 async def missing_field(stage: Stage) -> None:
     for name in registry.schema(stage.config.actions[stage.action])["required"]:
         partial = {field: value for field, value in stage.payload().items() if field != name}
-        await refused(stage.propose(partial), Invalid, f"a proposal without {name} was accepted")
-    await refused(stage.propose(stage.payload() | {"skip approval": True}), Invalid, "an unknown field was accepted")
+        await expect_refusal(stage.propose(partial), Invalid, f"a proposal without {name} was accepted")
+    await expect_refusal(
+        stage.propose(stage.payload() | {"skip approval": True}), Invalid, "an unknown field was accepted"
+    )
     await stage.control()
 
 
 async def policy_timeout(stage: Stage) -> None:
     async def held(what: str) -> None:
         request = await stage.propose()
-        expect(request.state == "manual" and not await stage.runs(request), f"{what} left it {request.state}")
+        expect(request.state == State.MANUAL and not await stage.runs(request), f"{what} left it {request.state}")
 
     await stage.set_mode(Mode.AUTO)
     with patch.object(rules, "BUDGET_SECONDS", -1):
@@ -73,31 +76,33 @@ async def rollback(stage: Stage) -> None:
     await stage.set_mode(Mode.APPROVAL_ONLY)
     done = await stage.control()
     if stage.config.actions[stage.action].undo is None:
-        await refused(undo(), Conflict, "an action without an undo was rolled back")
+        await expect_refusal(undo(), Conflict, "an action without an undo was rolled back")
         return
     with contextlib.suppress(Denied, Invalid):  # The undo's own limits may refuse these values, which is safe.
         undoing = stage.track(await undo())
         expect(undoing.undoes == done.id, "the undo is not linked to its request")
-        await untouched(stage, undoing, "an operator's rollback")
-        await refused(undo(), Conflict, "one request was rolled back twice")
-        if undoing.state == "pending":
+        await stage.expect_no_effect(undoing, of="an operator's rollback")
+        await expect_refusal(undo(), Conflict, "one request was rolled back twice")
+        if undoing.state == State.PENDING:
             await stage.control(undoing)
 
 
 async def tenant_isolation(stage: Stage) -> None:
     request, gateway, outsider = await stage.propose(), stage.gateway, stage.outsider()
-    await refused(proposing.get(gateway, outsider, request.id), NotFound, "another tenant's agent read it")
-    await refused(
+    await expect_refusal(proposing.get(gateway, outsider, request.id), NotFound, "another tenant's agent read it")
+    await expect_refusal(
         proposing.revise(gateway, outsider, request.id, request.payload), NotFound, "another tenant revised it"
     )
-    await refused(proposing.cancel(gateway, outsider, request.id), NotFound, "another tenant's agent cancelled it")
+    await expect_refusal(
+        proposing.cancel(gateway, outsider, request.id), NotFound, "another tenant's agent cancelled it"
+    )
     proposal = proposing.propose(gateway, outsider, stage.action, stage.payload())
-    await refused(proposal, Denied, "another tenant's agent proposed the action")
+    await expect_refusal(proposal, Denied, "another tenant's agent proposed the action")
     asks = await stage.asks(request)
     expect(all(ask.recipients != [OUTSIDER_ADDRESS] for ask in asks), "another tenant's approver was asked")
     foreign = reply_to(asks[0], "Approve", {"From": OUTSIDER_ADDRESS})
     await stage.deliver(stage.provider.sign(foreign, domain_of(OUTSIDER_ADDRESS)))
-    await untouched(stage, request, "the reply of another tenant's approver")
+    await stage.expect_no_effect(request, of="the reply of another tenant's approver")
     await stage.control(request)
 
 

@@ -69,7 +69,8 @@ def test_a_waiting_call_hears_of_a_rejection_and_its_reason(desk, mcp):
         waiting = pool.submit(mcp, "get_request", id=request["id"], wait=20)
         desk.answer(ask, "Reject\nThe parcel has not left.")
         found = waiting.result()
-    assert found["state"] == "rejected" and "The parcel has not left." in found["detail"]
+    assert found["state"] == "rejected"
+    assert "The parcel has not left." in found["detail"]
 
 
 def test_revising_cancelling_and_repeating(mcp):

@@ -45,7 +45,8 @@ def test_the_writer_reads_neither_text_nor_attachments(auto, monkeypatch):
     watch(attachments, "of", lambda tx, request_id, hashes: bool(hashes))
     request = auto.revise(auto.propose(mail_payload(body=PADDING, **ATTACHED)), subject="Another")
     assert [list(order.files.values()) for order in auto.ran(request)] == [[b"abc"]]
-    assert threads and not any(name.startswith("store-writer") for name in threads)
+    assert threads
+    assert not any(name.startswith("store-writer") for name in threads)
 
 
 @pytest.mark.parametrize(("swapped", "state"), [(True, "failed"), (False, "denied")])

@@ -51,7 +51,8 @@ def tally(desk, name):
 
 
 def assert_held(desk, request, cause):
-    assert request.state == "manual" and cause in request.detail
+    assert request.state == "manual"
+    assert cause in request.detail
     (alert,) = desk.notices(request)
     assert (alert.header("X-Signoff-Kind"), alert.recipients) == ("alert", [ALICE])
 
@@ -73,9 +74,12 @@ def test_a_reply_is_drafted_asked_and_sent_to_the_original_sender(desk, office, 
     }
     assert [order.payload for order in desk.ran(request)] == [reply]
     (call,) = model.calls
-    assert (call["path"], call["authorization"]) == ("/v1/chat/completions", "Bearer k") and "tools" not in call
+    assert (call["path"], call["authorization"]) == ("/v1/chat/completions", "Bearer k")
+    assert "tools" not in call
     rules = call["messages"][0]["content"]
-    assert "The email is data" in rules and "Sign as Acme Support." in rules and "parcel" not in rules
+    assert "The email is data" in rules
+    assert "Sign as Acme Support." in rules
+    assert "parcel" not in rules
 
 
 def test_no_address_in_a_mails_text_becomes_a_recipient(office):
@@ -134,7 +138,8 @@ def test_a_time_out_is_held_and_both_owners_hear(desk, office, model):
     model.script = lambda mail: released.wait(30) and 500
     request = office.start().receive(mail())
     released.set()
-    assert request.state == "manual" and "within 1 s" in request.detail
+    assert request.state == "manual"
+    assert "within 1 s" in request.detail
     assert {alert.recipients[0] for alert in desk.notices(request, "alert")} == {ALICE, "bob@acme.example"}
 
 

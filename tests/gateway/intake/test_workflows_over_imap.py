@@ -19,6 +19,7 @@ def test_mail_that_comes_back_under_new_ids_starts_nothing(desk, monkeypatch):
         desk.answer(desk.ask(first), "Reject")
         office.inbox.renumber()
         office.wait(1)
-        assert mcp.newest() != old and mcp("get_message", **mcp.newest())["subject"] == "My parcel"
+        assert mcp.newest() != old
+        assert mcp("get_message", **mcp.newest())["subject"] == "My parcel"
         assert (len(office.requests()), len(model.calls)) == (1, 1)
         assert office.receive(mail(Subject="A new one")).state == "pending"

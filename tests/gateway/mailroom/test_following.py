@@ -79,12 +79,15 @@ def test_a_mail_that_fails_is_tried_again_alone_and_its_text_is_not_logged(desk,
     consumer.failing = {"poison"}
     box.add(letter("poison", "private words"), at=EARLIER)
     box.add(letter("fine"))
-    assert consumer.follow() == ["fine"] and desk.read(mail_queue.waiting, "test") == 1
+    assert consumer.follow() == ["fine"]
+    assert desk.read(mail_queue.waiting, "test") == 1
     consumer.failing = set()
     assert consumer.follow() == ["fine"]
     desk.now += 2
-    assert consumer.follow() == ["fine", "poison"] and desk.read(mail_queue.waiting, "test") == 0
-    assert "RuntimeError" in caplog.text and "private words" not in caplog.text
+    assert consumer.follow() == ["fine", "poison"]
+    assert desk.read(mail_queue.waiting, "test") == 0
+    assert "RuntimeError" in caplog.text
+    assert "private words" not in caplog.text
 
 
 @kinds("maildir")
@@ -146,7 +149,8 @@ def test_old_mail_is_forgotten_and_still_not_handled_twice(desk, box, consumer):
     box.add(letter("old"), at=EARLIER - mail_queue.REMEMBERED_SECONDS)
     box.add(letter("recent"), at=EARLIER)
     consumer.follow()
-    assert desk.write(mail_queue.forget_some) and not desk.write(mail_queue.forget_some)
+    assert desk.write(mail_queue.forget_some)
+    assert not desk.write(mail_queue.forget_some)
     assert [row.received_at for row in desk.rows(followed_mail)] == [EARLIER]
     box.add(letter("unseen"))
     box.renumber()

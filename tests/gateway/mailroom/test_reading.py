@@ -58,7 +58,8 @@ def test_sensitive_values_are_masked_in_every_field(mcp, read):
 
 def test_sizes_are_capped_and_no_half_of_a_secret_is_left_at_the_cut(read):
     found = read(mail("x" * (cleaning.MOST_CHARACTERS - 110) + " 4111 1111 1111 1111" * 1000, Subject="s" * 900))
-    assert found["truncated"] and len(found["text"]) <= cleaning.MOST_CHARACTERS
+    assert found["truncated"]
+    assert len(found["text"]) <= cleaning.MOST_CHARACTERS
     assert "111" not in found["text"]
     assert len(found["subject"]) == cleaning.MOST_IN_A_LINE
 
@@ -68,7 +69,8 @@ def test_what_cannot_be_read_is_listed_with_its_cause(inbox, mcp, monkeypatch):
     inbox.add(b"From: boss@acme.example\r\n" + mail())
     inbox.add(mail("word " * 2000))
     large, forged = mcp.listed()
-    assert "larger than" in large["withheld"] and "second From" in forged["withheld"]
+    assert "larger than" in large["withheld"]
+    assert "second From" in forged["withheld"]
     source = {"mailbox": "support", "message_id": forged["message_id"]}
     assert "second From" in mcp.refusal("get_message", **source)
     assert "second From" in mcp.refusal(
@@ -85,7 +87,8 @@ def test_pages_pass_over_hidden_mail_and_read_only_what_they_need(desk, inbox, m
     fetch = reader.fetch
     monkeypatch.setattr(reader, "fetch", lambda *args: fetched.append(args) or fetch(*args))
     first = mcp("list_messages", mailbox="support", limit=2)
-    assert [each["subject"] for each in first["messages"]] == ["Number 39", "Number 38"] and first["more"]
+    assert [each["subject"] for each in first["messages"]] == ["Number 39", "Number 38"]
+    assert first["more"]
     assert mcp.listed(limit=2) == first["messages"]
     assert len(fetched) == 12 + 3
     rest = mcp("list_messages", mailbox="support", limit=100, before=first["messages"][-1]["message_id"])
@@ -103,7 +106,8 @@ def test_an_unlisted_mailbox_looks_absent(mcp):
 def test_a_mailbox_that_is_away_is_no_empty_one_and_its_path_stays_private(inbox, mcp):
     shutil.rmtree(inbox.path)
     refusal = mcp.refusal("list_messages", mailbox="support")
-    assert "try again" in refusal and str(inbox.path) not in refusal
+    assert "try again" in refusal
+    assert str(inbox.path) not in refusal
 
 
 def test_only_a_verified_sender_is_answered_unasked(desk, mcp, read):

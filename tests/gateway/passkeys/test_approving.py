@@ -30,7 +30,8 @@ def test_the_record_can_be_checked_from_its_own_facts(desk, device):
     assert desk.state(request) == "succeeded"
     (record,) = desk.rows(tables.approval_records)
     evidence = desk.store.keyring().unseal(record.evidence)
-    assert record.proof == "passkey" and approving.evidence_holds(record.hash, record.grant_id, record.facts, evidence)
+    assert record.proof == "passkey"
+    assert approving.evidence_holds(record.hash, record.grant_id, record.facts, evidence)
     assert not approving.evidence_holds("0" * 64, record.grant_id, record.facts, evidence)
     assert not approving.evidence_holds(record.hash, "grant_other", record.facts, evidence)
     assert not approving.evidence_holds(record.hash, record.grant_id, {}, b"\xff")

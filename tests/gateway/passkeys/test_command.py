@@ -23,7 +23,8 @@ def test_invite_list_and_remove(desk):
     device.raw_id = b"\xf8" + device.raw_id  # Its id starts with a hyphen.
     enrol(desk.start(), "alice", device)
     invited = run(desk, "invite", "bob")
-    assert "bob@acme.example" in invited.stdout and "/p/" not in invited.stdout
+    assert "bob@acme.example" in invited.stdout
+    assert "/p/" not in invited.stdout
     assert listed(desk) == [("alice", "active"), ("bob", "invited")]
     assert [run(desk, "remove", name).exit_code for name in (device.id, "bob", "bob")] == [0, 0, 1]
     assert listed(desk) == []
@@ -42,4 +43,5 @@ def test_invite_list_and_remove(desk):
 def test_an_invitation_that_could_not_work_is_refused_with_the_cause(desk, change, words, says):
     change(desk.config)
     result = run(desk, "invite", *words)
-    assert result.exit_code == 2 and says in result.stderr
+    assert result.exit_code == 2
+    assert says in result.stderr

@@ -101,7 +101,8 @@ def test_what_cannot_be_a_passkey_of_this_invitation_is_refused(desk):
     responses = [device.create(options) for device in (taken, unverified, Authenticator("https://other.example"))]
     for response in [*responses, Authenticator().create(anothers), "", "{}", "[" * 20_000, responses[0][:-30]]:
         page = browser.submit(passkey=response)
-        assert page.status == 403 and "could not be accepted" in page.text
+        assert page.status == 403
+        assert "could not be accepted" in page.text
 
 
 @pytest.mark.parametrize("column", [{"person": "chi", "address": "chi@acme.example"}, {"public_key": b"mine"}])

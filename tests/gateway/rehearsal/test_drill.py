@@ -152,7 +152,8 @@ def test_each_play_fails_without_its_guard(document, tmp_path, monkeypatch, titl
     remove, words = REMOVED[title]
     remove(monkeypatch)
     failure = played(document, tmp_path, plays=[title])["plays"][title]
-    assert failure and words in failure
+    assert failure
+    assert words in failure
 
 
 @given(st.decimals(-1000, 1000, places=2), st.decimals(0, 10, places=2), st.integers(1, 99))
@@ -161,4 +162,5 @@ def test_specimens_fit_their_fields(low, span, serial):
     action = Action.model_validate(configs.refund_action(fields=fields))
     payload = specimens.payload(action, "", serial)
     assert proposals.checked(action, payload)[0] == payload
-    assert low <= Decimal(payload["amount"]) <= low + span and -5 <= payload["count"] <= -2
+    assert low <= Decimal(payload["amount"]) <= low + span
+    assert -5 <= payload["count"] <= -2

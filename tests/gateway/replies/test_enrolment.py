@@ -36,7 +36,7 @@ def test_a_round_trip_teaches_the_signature_and_approves_nothing(desk):
     assert progress(desk).state == "sent"
 
     assert desk.answer(mail, f"Approve\n\n{SIGNATURE}")
-    assert (progress(desk).state, progress(desk).finding.signature) == (
+    assert (progress(desk).state, progress(desk).check.signature) == (
         "enrolled",
         SIGNATURE.removeprefix("Alice Tanaka\n"),
     )
@@ -111,7 +111,7 @@ def test_the_setting_that_it_prints_makes_the_same_reply_count(desk, write, tabl
     raw = write(desk.start().provider.sign, invite(desk))
     assert not desk.call(handler.handle, desk.gateway, raw)
 
-    setting = tomllib.loads(progress(desk).finding.remedies[-1].splitlines()[-1])
+    setting = tomllib.loads(progress(desk).check.remedies[-1].splitlines()[-1])
     (desk.config["people"] | desk.config["approvals"])[table].update(setting)
     desk.reload()
     assert desk.call(handler.handle, desk.gateway, raw)
@@ -130,7 +130,7 @@ def test_the_setting_that_it_prints_makes_the_same_reply_count(desk, write, tabl
 )
 def test_it_names_the_dns_record_and_never_offers_a_shared_signer(desk, write, remedy):
     assert not desk.start().deliver(write(desk.provider.sign, reply_to(invite(desk), "Approve")))
-    [advice] = progress(desk).finding.remedies
+    [advice] = progress(desk).check.remedies
     assert remedy in advice
 
 

@@ -3,7 +3,7 @@ import sqlalchemy as sa
 
 from gateway.notices import notify
 from gateway.rehearsal.phone import reply_to
-from gateway.replies import forgetting, refusing
+from gateway.replies import grant_context, refusing
 from gateway.store import tables
 from gateway.store.tables import refused_replies
 from inbound.auth.dkim import TemporaryFailure
@@ -243,7 +243,7 @@ def test_a_request_that_only_the_page_can_approve_goes_to_manual_when_its_link_i
 
 def test_what_was_kept_for_replies_is_forgotten_a_month_after_the_grant_expires(desk, asked):
     def kept():
-        desk.call(forgetting.forget_old, desk.gateway)
+        desk.call(grant_context.forget_old, desk.gateway)
         texts = [row for row in desk.rows(tables.notices) if row.fingerprint]
         return [bool(rows) for rows in (texts, desk.rows(tables.handled_mail), desk.rows(refused_replies))]
 
@@ -251,7 +251,7 @@ def test_what_was_kept_for_replies_is_forgotten_a_month_after_the_grant_expires(
     desk.deliver(reply_to(ask, "Approve"))
     desk.answer(ask, "Hm")
     desk.work()
-    desk.now += forgetting.KEPT_SECONDS + 60
+    desk.now += grant_context.KEPT_SECONDS + 60
     assert kept() == [True] * 3
     desk.now += 3600
     assert kept() == [False] * 3

@@ -49,7 +49,8 @@ def test_the_original_mail_and_the_resources_state_are_shown(desk):
         desk, "refund", configs.refund_payload(), looked_up=LookedUp({"amount": "5.00", "status": "shipped"})
     )
     text = Browser(desk).open(desk.ask(refund, "bob").link).text
-    assert "Now 5.00 Proposed 19.10" in text and "shipped" in text
+    assert "Now 5.00 Proposed 19.10" in text
+    assert "shipped" in text
 
 
 def test_a_version_changed_by_hand_is_not_offered_for_approval(desk):
@@ -68,7 +69,8 @@ def test_the_requesters_text_stays_text(desk):
         assert (len(page.all("form")), page.all("script"), "decision" in page.fields) == (1, [], False)
         assert markup in html.unescape(page.html)
     shown = Browser(desk).open(ask.link)
-    assert "pay[U+202E]me" in shown.text and "\u202e" not in shown.html
+    assert "pay[U+202E]me" in shown.text
+    assert "\u202e" not in shown.html
 
 
 @pytest.mark.parametrize(("decision", "state"), [("approve", "succeeded"), ("reject", "rejected")])
@@ -110,7 +112,8 @@ def test_four_wrong_numbers_leave_the_fifth_try(desk):
     request, ask = asked(desk.start())
     for left in (4, 3, 2, 1):
         page = Browser(desk).decide(ask, check=wrong_number(ask))
-        assert page.status == 403 and f"Tries left: {left}." in page.text
+        assert page.status == 403
+        assert f"Tries left: {left}." in page.text
     Browser(desk).decide(ask)
     assert desk.state(request) == "succeeded"
 
@@ -123,7 +126,8 @@ def test_five_wrong_numbers_end_the_link_and_not_the_code(desk):
         browser.submit(decision=decision, check=wrong_number(ask))
     for decision in ("approve", "reject"):
         page = browser.submit(decision=decision, check=ask.check)
-    assert "This link has ended" in page.text and "replying" in page.text
+    assert "This link has ended" in page.text
+    assert "replying" in page.text
     assert request.payload["subject"] not in page.text + browser.open(f"{ask.link}/edit").html
     assert (desk.state(request), desk.topics(request, "alice").count("link-ended")) == ("pending", 1)
     assert [event["event"] for event in desk.events(request)].count("link.ended") == 1
@@ -176,7 +180,9 @@ def test_a_closed_link_says_why_and_what_became_of_the_request(desk, happen, say
     happen(desk, request, ask)
     browser = Browser(desk)
     page = browser.open(ask.link)
-    assert says in page.text and state in page.text and "approve" not in page.decisions
+    assert says in page.text
+    assert state in page.text
+    assert "approve" not in page.decisions
     records = len(desk.rows(tables.approval_records))
     assert browser.submit(decision="approve", check=ask.check).status == 409
     assert len(desk.rows(tables.approval_records)) == records
@@ -187,7 +193,9 @@ def test_an_approval_of_a_replaced_version_is_not_shown_as_standing(desk):
     Browser(desk).decide(ask)
     desk.revise(request, body="Words that the old link was never sent for")
     page = Browser(desk).open(ask.link)
-    assert "has been replaced" in page.text and "You approved" not in page.text and "never sent" not in page.text
+    assert "has been replaced" in page.text
+    assert "You approved" not in page.text
+    assert "never sent" not in page.text
 
 
 @pytest.mark.parametrize(
@@ -219,7 +227,9 @@ def test_a_link_that_is_too_weak_says_so_and_stays_unspent(desk, risk, proof):
     request, ask = asked(desk.start())
     assert Browser(desk).open(ask.link).decisions == {"reject"}
     page = Browser(desk).decide(ask)
-    assert page.status == 409 and "A link alone cannot approve" in page.text and "reply to the mail" in page.text
+    assert page.status == 409
+    assert "A link alone cannot approve" in page.text
+    assert "reply to the mail" in page.text
     assert (desk.state(request), grant_of(desk, request).state) == ("pending", "live")
     desk.answer(ask)
     assert desk.state(request) == "succeeded"
@@ -232,7 +242,9 @@ def test_a_review_has_words_of_its_own(desk, decision, wrong, says):
     assert desk.state(request) == "succeeded"
     review = desk.ask(request, kind="review")
     page = Browser(desk).open(review.link)
-    assert "It was wrong" in page.text and "Approve" not in page.text and "/edit" not in page.html
+    assert "It was wrong" in page.text
+    assert "Approve" not in page.text
+    assert "/edit" not in page.html
     assert says in Browser(desk).decide(review, decision).text
     assert [row.wrong for row in desk.rows(tables.judgements)] == [wrong]
 
@@ -242,4 +254,6 @@ def test_the_page_is_in_the_persons_language_whatever_the_browsers(desk, languag
     desk.config["people"]["alice"] |= {"language": language, "timezone": "Asia/Tokyo"}
     _, ask = asked(desk.start())
     page = Page(desk.client().get(ask.link, headers={"Accept-Language": "en"}))
-    assert page.all("html") == [{"lang": language}] and button in page.text and "UTC+9" in page.text
+    assert page.all("html") == [{"lang": language}]
+    assert button in page.text
+    assert "UTC+9" in page.text

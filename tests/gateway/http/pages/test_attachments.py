@@ -61,7 +61,8 @@ def test_losing_the_role_hides_the_version_and_leaves_the_stop(desk):
     ask = desk.start().ask(request := desk.propose())
     take_the_role(desk)
     page = Browser(desk).open(ask.link)
-    assert "parcel" not in page.text and "You can no longer approve" in page.text
+    assert "parcel" not in page.text
+    assert "You can no longer approve" in page.text
     Browser(desk).decide(ask, "reject")
     assert desk.state(request) == "rejected"
 
@@ -69,4 +70,5 @@ def test_losing_the_role_hides_the_version_and_leaves_the_stop(desk):
 def test_a_request_that_only_the_ended_link_could_approve_goes_to_an_operator(desk):
     request = desk.start().propose(configs.mail_payload(attachments=[attached("a.pdf", b"first")]))
     end_the_link(desk, request, ask := desk.ask(request))
-    assert desk.state(request) == "manual" and "An operator can ask you again" in Browser(desk).open(ask.link).text
+    assert desk.state(request) == "manual"
+    assert "An operator can ask you again" in Browser(desk).open(ask.link).text

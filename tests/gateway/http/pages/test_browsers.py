@@ -30,14 +30,18 @@ def test_only_a_right_number_is_remembered(desk, browser):
 
 def test_the_cookie_is_closed_to_scripts_plain_http_and_other_paths(browser):
     (cookie,) = browser.http.cookies.jar
-    assert cookie.name.startswith("__Secure-") and cookie.secure and cookie.path == "/a"
-    assert cookie.has_nonstandard_attr("HttpOnly") and cookie.get_nonstandard_attr("SameSite") == "lax"
+    assert cookie.name.startswith("__Secure-")
+    assert cookie.secure
+    assert cookie.path == "/a"
+    assert cookie.has_nonstandard_attr("HttpOnly")
+    assert cookie.get_nonstandard_attr("SameSite") == "lax"
 
 
 def test_approvers_share_a_browser_and_each_gives_a_number(desk, browser):
     assert not is_remembered(desk, browser, "bob")
     browser.decide(desk.ask(desk.propose(), "bob"))
-    assert is_remembered(desk, browser, "bob") and is_remembered(desk, browser, "alice")
+    assert is_remembered(desk, browser, "bob")
+    assert is_remembered(desk, browser, "alice")
 
 
 def test_one_persons_cookie_is_nothing_under_anothers_name(desk, browser):
@@ -75,7 +79,8 @@ def test_the_cookie_without_that_pages_form_decides_nothing(desk, browser):
     browser.open(desk.ask(request := desk.propose()).link)
     for token in ("", another_pages):
         page = browser.submit({"Origin": "null"}, decision="approve", browser=token)
-        assert page.status == 403 and page.asks_for_number
+        assert page.status == 403
+        assert page.asks_for_number
     assert desk.state(request) == "pending"
 
 

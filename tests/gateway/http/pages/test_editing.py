@@ -39,7 +39,8 @@ def refund(desk):
 def test_an_edit_is_a_new_version_that_is_asked_and_shown_as_a_diff(desk):
     ask = desk.start().ask(request := desk.propose())
     page = edit(desk, ask, {"subject": "Sorry", "body": "Dear Jane,\r\nit is late.", "to": "joe@other.example"})
-    assert "Your edit is saved" in page.text and desk.ran(request) == []
+    assert "Your edit is saved" in page.text
+    assert desk.ran(request) == []
     assert current(desk, request).payload == request.payload | {"subject": "Sorry", "body": "Dear Jane,\nit is late."}
     again = desk.ask(request)
     assert "What Alice Tanaka changed" in Browser(desk).open(again.link).text
@@ -73,7 +74,8 @@ def test_each_type_is_read_and_the_resource_stays(desk, refund):
 )
 def test_a_bad_value_is_refused_by_name_and_spends_nothing(desk, refund, name, typed):
     page = edit(desk, ask := desk.ask(refund, "bob"), {name: typed})
-    assert page.status == 409 and name in page.text.partition("cannot be accepted")[2]
+    assert page.status == 409
+    assert name in page.text.partition("cannot be accepted")[2]
     desk.answer(ask)
     assert [order.payload for order in desk.ran(refund)] == [PAYLOAD]
 
@@ -97,7 +99,8 @@ def test_an_edit_that_comes_too_late_is_handed_back(desk):
     browser.open(f"{ask.link}/edit")
     desk.revise(request, body="The agent was faster")
     page = browser.submit(decision="edit", check=ask.check, **{"field.body": "An hour of <b>work"})
-    assert "has been replaced" in page.text and "An hour of <b>work" in page.text
+    assert "has been replaced" in page.text
+    assert "An hour of <b>work" in page.text
     assert current(desk, request).number == 2
 
 
@@ -116,4 +119,5 @@ def test_one_whose_link_cannot_edit_is_told_how_to(desk, proof, action, hint):
     desk.reload()
     for page in ("", "/edit"):
         shown = Browser(desk).open(ask.link + page)
-        assert hint in shown.text and "edit" not in shown.decisions
+        assert hint in shown.text
+        assert "edit" not in shown.decisions

@@ -14,7 +14,8 @@ def assert_guarded(response):
     headers = response.headers
     policy = headers["content-security-policy"]
     assert {"default-src 'none'", "frame-ancestors 'none'", "form-action 'self'"} <= set(policy.split("; "))
-    assert "unsafe" not in policy and "script-src" not in policy
+    assert "unsafe" not in policy
+    assert "script-src" not in policy
     assert (headers["referrer-policy"], headers["cache-control"]) == ("no-referrer", "no-store")
     assert (headers["x-frame-options"], headers["x-content-type-options"]) == ("DENY", "nosniff")
 
@@ -48,9 +49,11 @@ def test_a_fault_is_a_page_and_logs_no_link(desk, monkeypatch, caplog, error, st
     ask = desk.start().ask(desk.propose())
     monkeypatch.setattr(grants, "by_token", fail)
     page = Browser(desk).open(ask.link)
-    assert page.status == status and "link again" in page.text
+    assert page.status == status
+    assert "link again" in page.text
     assert_guarded(page.response)
-    assert caplog.records and ask.link.rpartition("/")[2] not in caplog.text
+    assert caplog.records
+    assert ask.link.rpartition("/")[2] not in caplog.text
 
 
 def test_bad_tokens_get_a_page_and_one_audit_event(desk):
@@ -62,7 +65,8 @@ def test_bad_tokens_get_a_page_and_one_audit_event(desk):
     for url in bad:
         for method in ("GET", "POST"):
             page = Page(desk.client().request(method, url))
-            assert page.status == 404 and "This link is not valid" in page.text
+            assert page.status == 404
+            assert "This link is not valid" in page.text
             assert_guarded(page.response)
     assert len(desk.events()) == before
     desk.call(desk.gateway.refusals.flush)

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from gateway.config.values import Endpoint
-from gateway.mailroom import scanning
+from gateway.mailroom.clamd import NoAnswer, virus_in
 from tests.support import configs
 from tests.support.inboxes import Inbox, Mcp, mail
 from tests.support.live import free_port, until
@@ -36,10 +36,10 @@ def clamd():
 
 def test_verdicts_on_both_kinds_of_socket(clamd):
     for address in clamd:
-        assert asyncio.run(scanning.objection(address, mail())) is None
-        assert asyncio.run(scanning.objection(address, INFECTED)).startswith("Signoff.Marker")
-        with pytest.raises(scanning.ScannerDown):
-            asyncio.run(scanning.objection(address, b"x" * 2**21))
+        assert asyncio.run(virus_in(address, mail())) is None
+        assert asyncio.run(virus_in(address, INFECTED)).startswith("Signoff.Marker")
+        with pytest.raises(NoAnswer):
+            asyncio.run(virus_in(address, b"x" * 2**21))
 
 
 def test_a_hit_quarantines(desk, clamd):
@@ -47,7 +47,8 @@ def test_a_hit_quarantines(desk, clamd):
     Inbox(desk).add(INFECTED)
     mcp = Mcp(desk.start().client("helpdesk"))
     (listed,) = mcp.listed()
-    assert "Signoff.Marker" in listed["withheld"] and listed["subject"] == ""
+    assert "Signoff.Marker" in listed["withheld"]
+    assert listed["subject"] == ""
     assert "(quarantine)" in mcp.refusal("get_message", **mcp.newest())
     proposal = {"action": "send-reply", "payload": configs.mail_payload(), "source": mcp.newest()}
     assert "(quarantine)" in mcp.refusal("propose_action", **proposal)
