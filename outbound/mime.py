@@ -39,9 +39,11 @@ class _AsGiven(EmailPolicy):
     """
 
     def header_store_parse(self, name: str, value: Any) -> tuple[str, Any]:
-        if not isinstance(value, Folded | BaseHeader) and not (value.isascii() and value.isprintable()):
+        if isinstance(value, Folded | BaseHeader):
+            return name, value
+        if not (value.isascii() and value.isprintable()):
             raise ValueError(f"the header {name} must be one line of ASCII")
-        return name, value
+        return name, str(value)  # `email` takes anything with a `name`, such as an enum's member, for a parsed header.
 
     def header_fetch_parse(self, name: str, value: str) -> str:
         return value

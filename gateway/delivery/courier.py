@@ -29,13 +29,13 @@ from outbound.targets.interface import Done, NotDone, Result
 log = logging.getLogger(__name__)
 
 GIVE_UP_SECONDS = 3 * 86400
-UNDELIVERABLE_AT_TRY = 10  # About eight minutes in; it is still tried after that.
+UNDELIVERABLE_AT_TRY = 10  # About eight minutes in. Other people are then asked too, and the mail is still tried.
 
 
 class _Mail(NamedTuple):
     recipient: str
     raw: bytes
-    fingerprint: bytes | None
+    fingerprint: bytes | None  # Its text, sealed, if it can be answered. A quote in the reply is compared with it.
 
 
 class Courier:
@@ -121,7 +121,7 @@ def _take(tx: Transaction, notice_id: str, fingerprint: bytes | None) -> bool:
 def _settle(tx: Transaction, notice_id: str, result: Result) -> None:
     notice = tx.get(Notice, id=notice_id)
     if isinstance(result, Done):
-        # A bounce may have come first.
+        # The mail's bounce may have been handled before its result is stored, and must not be overwritten.
         bounced = notice.state == NoticeState.FAILED and notice.tries <= UNDELIVERABLE_AT_TRY
         tx.change(notice, state=NoticeState.FAILED if bounced else NoticeState.SENT, due_at=None)
         return

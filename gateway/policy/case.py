@@ -56,12 +56,14 @@ class Use:
 
 @dataclass(frozen=True)
 class History:
+    """What policy needs to know of earlier requests."""
+
     uses: list[Use] = field(default_factory=list)
     asked_before: bool = False
     earlier_action: str | None = None  # One that ran on the same resource or source.
     recent: int = 0  # The requester's proposals in this hour and the last.
     usual: float | None = None  # Its mean for an active hour; None without a day of history.
-    borrowed_from: list[str] = field(default_factory=list)
+    borrowed_from: list[str] = field(default_factory=list)  # Other correspondents whose mail the payload draws on.
 
 
 @dataclass(frozen=True)
@@ -74,6 +76,8 @@ class Scan:
 
 @dataclass(frozen=True)
 class Case:
+    """One payload before policy, with all that the rules may look at."""
+
     config: Config
     action: Action
     requester: Requester

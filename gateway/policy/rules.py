@@ -18,6 +18,8 @@ _RISKS: list[Risk] = ["low", "medium", "high"]
 
 
 class Rule(NamedTuple):
+    """If `test` finds something, the rule has its effect."""
+
     name: str
     effect: Effect
     test: Callable[[Case], str | None]
@@ -27,6 +29,7 @@ class Rule(NamedTuple):
 DENY, MANUAL, ASK = Effect.DENY, Effect.MANUAL, Effect.ASK
 
 # fmt: off
+# Signs that a request deserves a closer look. An action can have each of them raise its risk.
 ESCALATIONS = (
     Rule("sensitive-content", ASK,    escalation.sensitive_content,  "it holds what looks like: {}"),
     Rule("unverified-source", ASK,    escalation.unverified_source,  "the original's sender is not verified: {}"),

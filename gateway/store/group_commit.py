@@ -15,7 +15,7 @@ from gateway.store.transaction import Transaction, flush
 
 T = TypeVar("T")
 
-_MOST_PER_COMMIT = 8  # So that under load some connections are served while others wait for the disk.
+_MOST_PER_COMMIT = 8  # With a cap, some callers get their answer under load while the others' writes wait.
 _SAVEPOINT, _ROLLBACK, _RELEASE = (
     Statement(sa.text(f"{verb}SAVEPOINT job")) for verb in ("", "ROLLBACK TO ", "RELEASE ")
 )

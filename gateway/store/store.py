@@ -37,7 +37,7 @@ class Store:
 
     def use(self, config: Config) -> None:
         self.config = config
-        # Read on first use: most commands need no secret.
+        # The secret is read on first use, since most commands need none.
         self.keyring: Callable[[], Keyring] = functools.cache(lambda: Keyring.of(config.server))
 
     def close(self) -> None:
@@ -62,6 +62,8 @@ class Store:
             flush(connection, [transaction])
 
     async def read(self, work: Callable[Concatenate[Transaction, P], T], /, *args: P.args, **kwargs: P.kwargs) -> T:
+        """Runs `work` in a thread. It takes no lock, so what it reads may change between two of its queries."""
+
         def run() -> T:
             with self.reading() as transaction:
                 return work(transaction, *args, **kwargs)
@@ -69,7 +71,7 @@ class Store:
         return await asyncio.get_running_loop().run_in_executor(self._readers, run)
 
     async def write(self, work: Callable[Concatenate[Transaction, P], T], /, *args: P.args, **kwargs: P.kwargs) -> T:
-        """Return once the work is durable. If it raises, nothing of it is kept."""
+        """Runs `work` as the only writer, and returns once it is durable. If it raises, nothing of it is kept."""
         result: T = await self._commits.run(lambda tx: work(tx, *args, **kwargs))
         return result
 

@@ -65,11 +65,15 @@ class Transaction:
     def keyring(self) -> Keyring:
         return self._keyring()
 
+    # Any statement.
+
     def execute(self, statement: sa.Executable, **values: Any) -> sa.CursorResult[*tuple[Any, ...]]:
         return self.connection.execute(statement, values)
 
     def query(self, statement: Statement, **values: Any) -> list[Row]:
         return statement.rows(self.connection, values)
+
+    # Rows of one table whose columns equal `where`.
 
     def rows(self, table: sa.Table, /, **where: Any) -> list[Row]:
         return _statement("select", table, tuple(where)).rows(self.connection, _matching(where))
@@ -87,8 +91,11 @@ class Transaction:
         return _statement("delete", table, tuple(where)).run(self.connection, _matching(where))
 
     def put(self, table: sa.Table, where: dict[str, Any], /, **values: Any) -> None:
+        """Updates the row, or inserts it if there is none."""
         if not self.update(table, where, **values):
             self.insert(table, **where, **values)
+
+    # The same, as the typed records of `records.py`.
 
     def all(self, kind: type[R], /, **where: Any) -> list[R]:
         return [kind.of(row) for row in self.rows(tables.metadata.tables[kind.table], **where)]
@@ -98,6 +105,7 @@ class Transaction:
         return None if row is None else kind.of(row)
 
     def get(self, kind: type[R], /, **where: Any) -> R:
+        """For a record that must exist. `find` gives None where there is none."""
         (found,) = self.all(kind, **where)
         return found
 
@@ -109,6 +117,8 @@ class Transaction:
         table = tables.metadata.tables[record.table]
         self.update(table, {column.name: getattr(record, column.name) for column in table.primary_key}, **values)
         vars(record).update(values)
+
+    # What goes with a change.
 
     def audit(
         self, event: str, actor: str, request: Request | None = None, /, *, tenant: str | None = None, **data: Any
@@ -131,6 +141,7 @@ class Transaction:
             listener(self, event)
 
     def count(self, tenant: str, action: str, name: str, amount: int = 1, at: float | None = None) -> None:
+        """Adds to the action's tally for today, or for the day of `at`."""
         self.counts[tenant, action, name, int((self.now if at is None else at) // DAY)] += amount
 
     def wake(self, topic: str) -> None:

@@ -9,6 +9,7 @@ import pytest
 import gateway
 from gateway.config.actions import Action, Risk
 from gateway.config.directory import Person
+from gateway.notices import listening
 from gateway.policy.rules import RULES
 from gateway.store.vocabulary import NoticeKind, Outcome, State, Topic
 from outbound.notices import notice, summary
@@ -28,13 +29,13 @@ def placeholders(text):
 def queued_topics():
     """Every kind and topic that the gateway's source names in a call that queues a notice."""
     kinds = {"alert_owner": "alert", "tell_approvers": "receipt"}
+    named = {f"{words.__name__}.{member.name}": member.value for words in (NoticeKind, Topic) for member in words}
+    yield from (("receipt", topic.value) for topic in listening._ENDS.values())
     for path in Path(gateway.__file__).parent.rglob("*.py"):
         for call in ast.walk(ast.parse(path.read_text())):
             if not (isinstance(call, ast.Call) and ast.unparse(call.func).startswith("notify.") and call.args[2:]):
                 continue
-            kind, topic = (
-                argument.value if isinstance(argument, ast.Constant) else None for argument in call.args[1:3]
-            )
+            kind, topic = (named.get(ast.unparse(argument)) for argument in call.args[1:3])
             if (kind := kinds.get(call.func.attr, kind)) and topic and kind != topic:
                 yield kind, topic
 
