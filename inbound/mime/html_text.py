@@ -1,34 +1,20 @@
-"""The text that a person sees in an HTML part, with quoted lines under "> " as in plain text.
+"""Turns HTML into the text that a person sees, with quoted lines under "> " as in plain text."""
 
-It has its own tokenizer because `html.parser` takes quadratic time over broken markup in Pythons that we support.
-"""
-
-import functools
-import html
 import re
 from collections import Counter
 from dataclasses import dataclass
+from enum import IntEnum
 from typing import NamedTuple
 
-from inbound.mime import styles
+from inbound.mime import css, markup, styles
+from inbound.mime.markup import EndTag, StartTag
 from inbound.mime.screening import Unreadable
 from inbound.mime.style_sheets import Sheet, names_of
 from inbound.mime.styles import Look, Seen
 
-MAX_TAGS = 100_000
 MAX_NESTING = 1000
 
-# Whatever is left open runs to the end, as in a browser, so that no position is read twice.
-_ATTRIBUTES = r"""(?:[^>=]++|=\s*+(?:"[^"]*+"?|'[^']*+'?)?)*+"""
-_TOKEN = re.compile(
-    r"([^<]++|<(?![a-z/!?]))"
-    rf"|<(script|style|title|textarea|iframe|noembed|noframes)(?=[\s/>]){_ATTRIBUTES}>?(.*?)(?:</\2\s*+>|\Z)"
-    rf"|<(/?)([a-z][^\s/>]*+)({_ATTRIBUTES})>?"
-    r"|<!--(?:-?>|.*?(?:--!?>|\Z))|<[^>]*+>?",
-    re.DOTALL | re.IGNORECASE | re.ASCII,
-)
-_ATTRIBUTE = re.compile(r"""([^\s=/]++)(?:\s*+=\s*+(?:"([^"]*+)"?|'([^']*+)'?|(\S*+)))?""")
-_LONG_REFERENCE = re.compile(r"&#0*+(\d{0,8})\d*+")
+_MOST_QUOTE_MARKS = 8
 _SPACE = re.compile(r"[ \t\n\f\r]+")
 _VOID = {"area", "base", "br", "col", "embed", "hr", "img", "input", "link", "meta", "source", "track", "wbr"}
 _BLOCKS = {
@@ -37,166 +23,203 @@ _BLOCKS = {
     *("nav", "ol", "p", "pre", "section", "summary", "table", "tr", "ul"),
 }
 _NEVER_SEEN = {"s", "strike", "del", "template", "datalist", "xml", "rp", "desc", "metadata"}
-_FALLBACKS = {"noscript", "object", "video", "audio", "canvas", "dialog", "details", "select", "svg"}
-_QUOTE_CONTAINER = re.compile(r"yahoo_quoted|protonmail_quote")
+_PERHAPS_SEEN = {markup.NOSCRIPT, "object", "video", "audio", "canvas", "dialog", "details", "select", "svg"}
+_QUOTE_CLASS = re.compile(r"yahoo_quoted|protonmail_quote")
 
 
 @dataclass(frozen=True)
 class Shown:
     text: str  # What every mail app shows.
-    at_most: str  # With what only some show: tiny, faint, clipped, or hidden on some screens.
-
-
-class _Element(NamedTuple):
-    look: Look
-    depth: int  # Of quoting.
-    breaks: int  # Around it: 1 for a line of its own, 2 for a paragraph.
-    text: str = ""  # What stands for it, if it is void.
-    names: frozenset[str] = frozenset()  # Its own and its ancestors', of those that style rules ask for.
-
-
-class _Page:
-    def __init__(self) -> None:
-        self._lines: list[str] = []
-        self._pieces: list[str] = []
-        self._depth = 0
-
-    def write(self, text: str, depth: int) -> None:
-        if self._pieces or text.strip(" "):
-            self._pieces.append(text)
-            self._depth = depth
-
-    def end_line(self, depth: int) -> None:
-        prefix = "> " * min(self._depth if self._pieces else depth, 8)
-        self._lines.append(prefix + "".join(self._pieces).strip(" ").replace("  ", " ").replace("\xa0", " ").rstrip())
-        self._pieces = []
-
-    def end_block(self, breaks: int, depth: int) -> None:
-        if self._pieces:
-            self.end_line(depth)
-        if breaks == 2 and self._lines and self._lines[-1].strip("> "):
-            self.end_line(depth)
-
-    def text(self) -> str:
-        self.end_block(1, 0)
-        return "\n".join(self._lines).strip("\n")
+    at_most: str  # The same, plus what only some apps show: text that is tiny, faint, clipped or hidden on a phone.
 
 
 def visible_text(source: str) -> str:
-    """May raise Unreadable."""
+    """Returns the text that every mail app shows. May raise Unreadable."""
     return shown(source).text
 
 
 def shown(source: str) -> Shown:
-    if source.count("<") > MAX_TAGS:
-        raise Unreadable(f"the HTML has more than {MAX_TAGS} tags")
-    tokens = _TOKEN.findall(source)
-    sheet = Sheet(css for _, raw_tag, css, *_ in tokens if raw_tag.lower() == "style")
-    text, doubted = _written(tokens, sheet, Seen.YES)
-    return Shown(text, _written(tokens, sheet, Seen.PERHAPS)[0] if doubted else text)
+    """May raise Unreadable."""
+    parsed = markup.parse(source)
+    inline_styles = parsed.values_of("style")
+    css.check_size([*parsed.style_sheets, *inline_styles])
+    sheet = Sheet(parsed.style_sheets)
+    declared = {style: dict(css.declarations_in(style)) for style in inline_styles}
+    surely = _Renderer(sheet, declared, up_to=Seen.YES)
+    text = surely.render(parsed)
+    if not surely.skipped_doubtful_text:
+        return Shown(text, at_most=text)
+    return Shown(text, at_most=_Renderer(sheet, declared, up_to=Seen.PERHAPS).render(parsed))
 
 
-def _written(tokens: list[tuple[str, ...]], sheet: Sheet, up_to: Seen) -> tuple[str, bool]:
-    """The text, and whether any was left out that some apps show."""
-    page, doubted = _Page(), False
-    stack = [("", _Element(Look(), 0, 0))]
-    open_tags: Counter[str] = Counter()
-    known: dict[tuple[str, str, _Element, str], _Element] = {}
-    sibling = ""
+class _Break(IntEnum):
+    """What sets an element apart from the text before and after it."""
 
-    def close(tag: str) -> None:
-        while open_tags[tag]:
-            name, element = stack.pop()
-            open_tags[name] -= 1
-            if element.breaks and element.look.seen <= up_to:
-                page.end_block(element.breaks, stack[-1][1].depth)
-            if name == tag:
+    NONE = 0
+    LINE = 1
+    PARAGRAPH = 2
+
+
+class _Element(NamedTuple):
+    tag: str = ""
+    look: Look = Look()
+    quote_depth: int = 0
+    set_apart_by: _Break = _Break.NONE
+    stand_in: str = ""  # Text that the element itself adds, such as an emoji for its picture.
+    names: frozenset[str] = frozenset()  # Those of its own and its ancestors' names that some style rule needs.
+
+
+class _Page:
+    """The lines of text that have been written so far."""
+
+    def __init__(self) -> None:
+        self._lines: list[str] = []
+        self._pieces: list[str] = []  # The line that is being written.
+        self._quote_depth = 0
+
+    def write(self, text: str, element: _Element) -> None:
+        lines = text.split("\n") if element.look.keeps_line_breaks else [_SPACE.sub(" ", text)]
+        for number, line in enumerate(lines):
+            if number:
+                self.end_line(element.quote_depth)
+            if self._pieces or line.strip(" "):
+                self._pieces.append(line)
+                self._quote_depth = element.quote_depth
+
+    def end_line(self, quote_depth: int) -> None:
+        """`quote_depth` is used for an empty line. Any other has the depth of its last text."""
+        prefix = "> " * min(self._quote_depth if self._pieces else quote_depth, _MOST_QUOTE_MARKS)
+        self._lines.append(prefix + "".join(self._pieces).strip(" ").replace("  ", " ").replace("\xa0", " ").rstrip())
+        self._pieces = []
+
+    def end_block(self, kind: _Break, quote_depth: int) -> None:
+        if self._pieces:
+            self.end_line(quote_depth)
+        if kind == _Break.PARAGRAPH and self._lines and self._lines[-1].strip("> "):
+            self.end_line(quote_depth)
+
+    def text(self) -> str:
+        self.end_block(_Break.LINE, quote_depth=0)
+        return "\n".join(self._lines).strip("\n")
+
+
+class _Renderer:
+    """Makes one pass over the markup, and writes the text that is no more hidden than `up_to`."""
+
+    def __init__(self, sheet: Sheet, inline_styles: dict[str, dict[str, str]], up_to: Seen) -> None:
+        self._sheet, self._inline_styles, self._up_to = sheet, inline_styles, up_to
+        self._page = _Page()
+        self._stack = [_Element()]
+        self._open_tags: Counter[str] = Counter()  # With it, a stray end tag needs no search of the stack.
+        self._previous_sibling = ""
+        self._known_elements: dict[tuple[StartTag, _Element, str], _Element] = {}
+        self.skipped_doubtful_text = False
+
+    def render(self, parsed: markup.Markup) -> str:
+        for token in parsed.tokens:
+            if isinstance(token, StartTag):
+                self._open(token)
+            elif isinstance(token, EndTag):
+                self._close(token.name)
+                self._previous_sibling = token.name
+            else:
+                self._write(token, self._stack[-1])
+        return self._page.text()
+
+    def _open(self, tag: StartTag) -> None:
+        innermost = self._stack[-1].tag
+        # HTML lets a writer leave out the end tags of these three.
+        if (innermost == tag.name and innermost in ("li", "td")) or (innermost == "p" and tag.name in _BLOCKS):
+            self._close(innermost)
+        key = (tag, self._stack[-1], self._previous_sibling if self._sheet.needed_names else "")
+        element = self._known_elements.get(key) or self._known_elements.setdefault(key, self._element(*key))
+        self._previous_sibling = tag.name if tag.name in _VOID else ""
+        if tag.name == "br" and element.look.seen <= self._up_to:
+            self._page.end_line(element.quote_depth)
+        else:
+            self._set_apart(element)
+        if element.stand_in:
+            self._write(element.stand_in, element)
+        if tag.name not in _VOID:
+            self._stack.append(element)
+            self._open_tags[tag.name] += 1
+            if len(self._stack) > MAX_NESTING:
+                raise Unreadable(f"the HTML is nested more than {MAX_NESTING} deep")
+
+    def _close(self, tag: str) -> None:
+        """Closes the innermost element with this tag, and all that are still open inside it."""
+        while self._open_tags[tag]:
+            element = self._stack.pop()
+            self._open_tags[element.tag] -= 1
+            self._set_apart(element)
+            if element.tag == tag:
                 return
 
-    for text, _, _, closing, tag, attributes in tokens:
-        element, tag = stack[-1][1], tag.lower()
-        if "@" in tag:  # An address in angle brackets that the mail app did not escape.
-            text = f"<{tag}>"
-        elif closing and tag != "br":
-            close(tag)
-            sibling = tag
-        elif tag:
-            if stack[-1][0] == tag in ("p", "li", "td") or (stack[-1][0] == "p" and tag in _BLOCKS):
-                close(stack[-1][0])
-            key = (tag, attributes, stack[-1][1], f"+{sibling}" if sheet.mentioned else "")
-            sibling = tag if tag in _VOID else ""
-            element = known.get(key) or known.setdefault(key, _element(*key, sheet))
-            if tag == "br" and element.look.seen <= up_to:
-                page.end_line(element.depth)
-            elif element.breaks and element.look.seen <= up_to:
-                page.end_block(element.breaks, stack[-1][1].depth)
-            text = element.text
-            if tag not in _VOID:
-                stack.append((tag, element))
-                open_tags[tag] += 1
-                if len(stack) > MAX_NESTING:
-                    raise Unreadable(f"the HTML is nested more than {MAX_NESTING} deep")
-        if text and (seen := styles.seen(element.look)) <= up_to:
-            _write(page, text, element)
-        elif text and seen == Seen.PERHAPS and text.strip():
-            doubted = True
-    return page.text(), doubted
+    def _set_apart(self, element: _Element) -> None:
+        if element.set_apart_by and element.look.seen <= self._up_to:
+            self._page.end_block(element.set_apart_by, self._stack[-1].quote_depth)
+
+    def _write(self, text: str, element: _Element) -> None:
+        seen = styles.text_seen(element.look)
+        if seen <= self._up_to:
+            self._page.write(text, element)
+        elif seen == Seen.PERHAPS and text.strip(" \t\n\f\r"):
+            self.skipped_doubtful_text = True
+
+    def _element(self, start: StartTag, parent: _Element, previous_sibling: str) -> _Element:
+        tag, attributes, sheet = start.name, dict(start.attributes), self._sheet
+        inline = self._inline_styles.get(attributes.get("style", ""), {})
+        own_names = names_of(attributes) if sheet else []
+        names = parent.names | sheet.needed_names.intersection(own_names)
+        ruled, is_doubtful = sheet.applying_to(tag, own_names, around=names | {f"+{previous_sibling}"})
+        declared = ruled | inline
+        look = styles.look_of(parent.look, tuple((_style_without_css(tag, attributes) | declared).items()))
+        # Apps differ on whether a style attribute can show what a style sheet hides.
+        is_contested = ruled.get("display") == "none" and "display" in inline
+        if tag in _NEVER_SEEN or "hidden" in attributes:
+            look = look._replace(seen=Seen.NO)
+        elif is_doubtful or is_contested or tag in _PERHAPS_SEEN:
+            look = look._replace(seen=max(look.seen, Seen.PERHAPS))
+        if tag == "p" and _has_space_below(attributes, declared):
+            set_apart_by = _Break.PARAGRAPH
+        else:
+            set_apart_by = _Break.LINE if tag in _BLOCKS or inline.get("display") == "block" else _Break.NONE
+        return _Element(
+            tag=tag,
+            look=look,
+            quote_depth=parent.quote_depth + 1 if _is_quote(tag, attributes, inline) else parent.quote_depth,
+            set_apart_by=set_apart_by,
+            stand_in=_stand_in(tag, attributes),
+            names=names,
+        )
 
 
-def _write(page: _Page, text: str, element: _Element) -> None:
-    first, *more = text.split("\n") if element.look.keeps_lines else [_SPACE.sub(" ", text)]
-    page.write(unescaped(first), element.depth)
-    for line in more:
-        page.end_line(element.depth)
-        page.write(unescaped(line), element.depth)
+def _style_without_css(tag: str, attributes: dict[str, str]) -> dict[str, str]:
+    """Returns, as CSS, what <pre> and old attributes such as <font color> say."""
+    colours = {"color": attributes.get("color") or attributes.get("text"), "background": attributes.get("bgcolor")}
+    style = {name: value.lower()[:40] for name, value in colours.items() if value}
+    if tag == "pre":
+        style["white-space"] = "pre"
+    return style
 
 
-def unescaped(text: str) -> str:
-    """`html.unescape` raises on a number of thousands of digits."""
-    return (
-        html.unescape(_LONG_REFERENCE.sub(lambda n: n[0] if len(n[0]) < 12 else f"&#0{n[1]}", text))
-        if "&" in text
-        else text
-    )
+def _has_space_below(attributes: dict[str, str], declared: dict[str, str]) -> bool:
+    """Outlook writes each line as a paragraph without margins, in a class such as MsoNormal."""
+    margin = declared.get("margin-bottom", declared.get("margin", ""))
+    return not margin.startswith(("0", ".0")) and "Mso" not in attributes.get("class", "")
 
 
-def _attributes(written: str) -> tuple[dict[str, str], dict[str, str]]:
-    """By name, and what `style` declares."""
-    given = {name.lower(): unescaped("".join(value)) for name, *value in reversed(_ATTRIBUTE.findall(written))}
-    return given, dict(styles.declarations(given.get("style", "")))
+def _is_quote(tag: str, attributes: dict[str, str], inline: dict[str, str]) -> bool:
+    if tag == "blockquote":
+        # Gmail's indent button also makes a blockquote, with this margin and no bar.
+        return "40px" not in inline.get("margin", "") or "type" in attributes or "class" in attributes
+    return tag == "div" and bool(_QUOTE_CLASS.search(attributes.get("class", "")))
 
 
-_remembered_attributes = functools.lru_cache(512)(_attributes)  # Every quote of a notice has much the same.
-
-
-def _element(tag: str, attributes: str, parent: _Element, sibling: str, sheet: Sheet) -> _Element:
-    given, inline = _remembered_attributes(attributes) if len(attributes) < 500 else _attributes(attributes)
-    own = names_of(given) if sheet else []
-    names = parent.names | sheet.mentioned.intersection(own)
-    ruled, doubtful = sheet.applying(tag, own, names | {sibling}) if sheet else ({}, False)
-    older = {"color": given.get("color") or given.get("text"), "background": given.get("bgcolor")}
-    style = {name: value.lower()[:40] for name, value in older.items() if value}
-    style |= {"white-space": "pre"} if tag == "pre" else {}
-    look = styles.changed(parent.look, tuple((style | ruled | inline).items()))
-    if tag in _NEVER_SEEN or "hidden" in given:
-        look = look._replace(seen=Seen.NO)
-    elif doubtful or tag in _FALLBACKS or (ruled.get("display") == "none" and "display" in inline):
-        look = look._replace(seen=max(look.seen, Seen.PERHAPS))
-    margins = ruled | inline
-    spaced = tag == "p" and not margins.get("margin-bottom", margins.get("margin", "")).startswith(("0", ".0"))
-    breaks = (
-        2 if spaced and "Mso" not in given.get("class", "") else int(tag in _BLOCKS or inline.get("display") == "block")
-    )
-    # Gmail's indent button makes a blockquote without a bar.
-    indented = "40px" in inline.get("margin", "") and "type" not in given and "class" not in given
-    quotes = (tag == "blockquote" and not indented) or (
-        tag == "div" and _QUOTE_CONTAINER.search(given.get("class", ""))
-    )
-    return _Element(look, parent.depth + bool(quotes), breaks, _stand_in(tag, given), names)
-
-
-def _stand_in(tag: str, given: dict[str, str]) -> str:
-    """Cells are set apart, and some apps send an emoji as a picture of it."""
-    picture = given.get("alt", "") if tag == "img" else ""
-    is_emoji = 0 < len(picture) < 5 and not any(c.isascii() or c.isalnum() for c in picture)
-    return " " if tag in ("td", "th") else picture if is_emoji else ""
+def _stand_in(tag: str, attributes: dict[str, str]) -> str:
+    """A space sets table cells apart. Some apps send an emoji as a picture, with the emoji as its `alt` text."""
+    if tag in ("td", "th"):
+        return " "
+    alt = attributes.get("alt", "") if tag == "img" else ""
+    is_emoji = 0 < len(alt) < 5 and not any(character.isascii() or character.isalnum() for character in alt)
+    return alt if is_emoji else ""

@@ -1,57 +1,57 @@
-"""Which of a mail's style rules apply to an element. Selectors are followed just far enough to find hidden text."""
+"""Works out which of a mail's style rules apply to an element, just far enough to find hidden text.
+
+A "name" here is a tag, a ".class", an "#id" or an "[attribute". A rule is sure if its selector is one name, such as
+"p" or "p.note". Any other rule may or may not apply in a given mail app, so it can only make text doubtful.
+"""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
-from inbound.mime import styles
+from inbound.mime import css, styles
+from inbound.mime.css import MAX_RULES, Declarations
 from inbound.mime.screening import Unreadable
-from inbound.mime.styles import Declarations, Look, Seen
+from inbound.mime.styles import Look, Seen
 
-MAX_RULES = 2000
-
+_MOST_SELECTORS = 10 * MAX_RULES
 _LONGEST_SELECTOR = 300
-_MOST_CONDITIONS = 16  # On one name; with more, it is doubted wherever it stands.
+_MOST_CONDITIONS = 16  # A name with more doubtful rules than this is doubted wherever it stands.
 _TAG = re.compile(r"[a-z][\w-]*+")
 _NAME = re.compile(r"[.#\[][\w-]++")
 _ARGUMENT = re.compile(r"\([^()]*+\)|(?<=[\w-])[~|^$*]?=[^\]]*+")
 _COMBINATOR = re.compile(r"\s*+([>+~])\s*+|\s++")
-_NO_TEXT = re.compile(r"::|:(?:before|after|empty|hover)")
+_SELECTS_NO_TEXT = re.compile(r"::|:(?:before|after|empty|hover)")
 
 
 class Sheet:
-    """Each rule is filed under the last name in its selector: a tag, .class, #id or [attribute."""
+    """All the style rules of one mail, each filed under the last name in its selector."""
 
-    def __init__(self, blocks: Iterable[str]) -> None:
+    def __init__(self, sources: Iterable[str]) -> None:
         self._sure: dict[str, dict[str, str]] = {}
-        self._doubtful: dict[str, set[frozenset[str]]] = {}  # The other names that a hiding rule asks for.
-        self.mentioned: set[str] = set()
-        pieces = re.split(r"([{}])", styles.uncommented("\n".join(blocks)), maxsplit=2 * MAX_RULES + 1)
-        if len(pieces) > 4 * MAX_RULES + 1 or sum(piece.count(",") for piece in pieces) > 10 * MAX_RULES:
+        self._doubtful: dict[str, set[frozenset[str]]] = {}  # For each hiding rule, the other names that it needs.
+        self.needed_names: set[str] = set()  # All that any doubtful rule needs.
+        rules = [rule for source in sources for rule in css.rules_in(source)]
+        if len(rules) > MAX_RULES or sum(rule.selectors.count(",") for rule in rules) > _MOST_SELECTORS:
             raise Unreadable(f"the HTML has more than {MAX_RULES} style rules")
-        heads: list[str] = []
-        for text, brace in zip(pieces[::2], pieces[1::2], strict=False):
-            if brace == "{":
-                heads.append(text.rpartition(";")[2])
-            elif heads:
-                selectors, declared = heads.pop(), styles.declarations(text)
-                if heads and "prefers-color-scheme" in heads[-1][:_LONGEST_SELECTOR]:  # Its background changes too.
-                    declared = tuple(pair for pair in declared if pair[0] != "color")
-                for selector in selectors.split(",") if declared else ():
-                    self._file(selector.strip()[-_LONGEST_SELECTOR:], declared, conditional=bool(heads))
+        for selectors, declarations, inside in rules:
+            if inside and "prefers-color-scheme" in inside[:_LONGEST_SELECTOR]:
+                # White text for dark mode hides nothing, because the background changes with it.
+                declarations = tuple((name, value) for name, value in declarations if name != "color")
+            for selector in selectors.split(",") if declarations else ():
+                self._file(selector.strip()[-_LONGEST_SELECTOR:], declarations, is_nested=inside is not None)
         self._filed = self._sure.keys() | self._doubtful.keys()
 
     def __bool__(self) -> bool:
         return bool(self._filed)
 
-    def _file(self, selector: str, declared: Declarations, conditional: bool) -> None:
-        if not selector or selector[0] == "@" or _NO_TEXT.search(selector):
+    def _file(self, selector: str, declarations: Declarations, is_nested: bool) -> None:
+        if not selector or selector[0] == "@" or _SELECTS_NO_TEXT.search(selector):
             return
         *outer, last = _COMBINATOR.split(_ARGUMENT.sub("", selector))
-        names, tag = _NAME.findall(last), "".join(_TAG.findall(last)[:1]) if _TAG.match(last) else ""
-        name = tag + "".join(names[-1:]) or "*"
-        if not conditional and selector == name:
-            self._sure.setdefault(name, {}).update(declared)
-        elif styles.seen(styles.changed(Look(), declared)) != Seen.YES:
+        names, tag = _NAME.findall(last), _TAG.match(last)
+        name = (tag[0] if tag else "") + "".join(names[-1:]) or "*"
+        if not is_nested and selector == name:
+            self._sure.setdefault(name, {}).update(declarations)
+        elif styles.text_seen(styles.look_of(Look(), declarations)) != Seen.YES:
             needs = set(names[:-1])
             if outer[-1:] == ["+"] and _TAG.fullmatch(outer[-2]):
                 needs.add(f"+{outer[-2]}")
@@ -59,18 +59,20 @@ class Sheet:
                 needs.update(found for compound in outer[::2] for found in _NAME.findall(compound))
             conditions = self._doubtful.setdefault(name, set())
             conditions.add(frozenset(needs if len(conditions) < _MOST_CONDITIONS else ()))
-            self.mentioned |= needs
+            self.needed_names |= needs
 
-    def applying(self, tag: str, own: list[str], around: frozenset[str]) -> tuple[dict[str, str], bool]:
-        """What the rules surely declare for an element, and whether some other rule may hide it.
+    def applying_to(self, tag: str, own: list[str], around: frozenset[str]) -> tuple[dict[str, str], bool]:
+        """Returns what the sure rules declare for an element, and whether a doubtful rule may hide it.
 
-        `own` are the element's names; `around` those of it and its ancestors, and "+tag" for the element before it.
+        `own` holds the element's names. `around` holds those of the element and its ancestors, and "+tag" for the
+        element just before it.
         """
         names = [name for name in ("*", tag, *own, *(tag + name for name in own)) if name in self._filed]
         declared = {key: value for name in names for key, value in self._sure.get(name, {}).items()}
         return declared, any(needs <= around for name in names for needs in self._doubtful.get(name, ()))
 
 
-def names_of(attributes: dict[str, str]) -> list[str]:
+def names_of(attributes: Mapping[str, str]) -> list[str]:
+    """Returns the names, other than its tag, by which a selector can pick an element."""
     classes = [f".{name}" for name in attributes.get("class", "").lower().split()]
     return [*(f"[{name}" for name in attributes), *classes, f"#{attributes.get('id', '').lower()}"]

@@ -1,7 +1,6 @@
 """A notice as it left, in the forms in which a mail app may quote it."""
 
 import bisect
-import html
 import itertools
 import re
 from collections.abc import Collection
@@ -9,15 +8,12 @@ from dataclasses import dataclass
 from functools import cached_property
 from urllib.parse import unquote
 
-from inbound.mime import html_text
+from inbound.mime import html_text, markup
 from inbound.replies import links
 from inbound.replies.words import DIGIT_GAP, LINK, spelled
 
-# Text that others wrote is escaped in the HTML part, and stands under "|" in the plain one, so these links are ours.
-_HREF = re.compile(r'<a href="([^"]*+)"')
 _PREPARED_REPLY = re.compile(r"(?m)^mailto:\S++$")
 _SUBJECT_OF_REPLY = re.compile(r"\Amailto:[^?]*+\?subject=([^&]*+)")
-_STYLE = re.compile(r"(?s)<style>(.*?)</style>")
 
 
 @dataclass(frozen=True)
@@ -28,8 +24,13 @@ class Original:
     showed: tuple[str, ...] | None = None  # The left-over text that it asked about, if it is a clarify.
 
     @cached_property
+    def _markup(self) -> markup.Markup:
+        return markup.parse(self.html)
+
+    @cached_property
     def links(self) -> set[str]:
-        return {*map(html.unescape, _HREF.findall(self.html)), *_PREPARED_REPLY.findall(self.plain)}
+        """Our own links. Text that others wrote is escaped in the HTML part, and stands under "|" in the plain one."""
+        return {*self._markup.values_of("href"), *_PREPARED_REPLY.findall(self.plain)}
 
     @cached_property
     def subjects(self) -> set[str]:
@@ -44,7 +45,7 @@ class Original:
     @property
     def style_sheets(self) -> list[str]:
         """Some converters leave them in the text, apart or run together."""
-        sheets = [" ".join(sheet.split()) for sheet in _STYLE.findall(self.html)]
+        sheets = [" ".join(sheet.split()) for sheet in self._markup.style_sheets]
         return [*sheets, " ".join(sheets)]
 
 

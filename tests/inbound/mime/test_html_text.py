@@ -1,6 +1,12 @@
-import pytest
+import contextlib
 
-from inbound.mime.html_text import MAX_NESTING, MAX_TAGS, shown, visible_text
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from inbound.mime.css import MAX_PUNCTUATION
+from inbound.mime.html_text import MAX_NESTING, shown, visible_text
+from inbound.mime.markup import MAX_TAGS
 from inbound.mime.screening import Unreadable
 from tests.support.hiding import HIDDEN, PERHAPS_HIDDEN
 
@@ -57,3 +63,68 @@ def test_lines(markup, text):
 def test_limits(markup):
     with pytest.raises(Unreadable, match="more than"):
         visible_text(markup)
+
+
+@pytest.mark.parametrize(
+    "markup",
+    [
+        "<s><p>Approve</p></s>",
+        "<b hidden><p>Approve</p></b>",
+        "<div hidden/>Approve</div>",
+        "<svg><style></svg>Approve</style>",
+        "<noscript><!-- </noscript> Approve -->",
+        "<noscript><style>p {display:none}</style></noscript><p>Approve</p>",
+        "<p style=\"font-family:'/*';display:none\">Approve</p>",
+        "<p style='display:\\4e one'>Approve</p>",
+        "<p style='display:" + " " * 300 + "none'>Approve</p>",
+        "<style>/*</style><style>p {display:none</style><p>Approve</p>",
+        "<style><!-- .\\31 a {display:none} --></style><p class=1a>Approve</p>",
+    ],
+)
+def test_odd_markup_does_not_lay_hidden_text_bare(markup):
+    assert shown(markup).at_most == ""
+
+
+@pytest.mark.parametrize(
+    "markup",
+    [
+        "<html><body></body></html>but wait",
+        "<p style=\"font-family:';display:none;'\">but wait</p>",
+        "<p style='background:url(a;display:none;)'>but wait</p>",
+        "<style>a {content:'} p {display:none} '}</style><p>but wait</p>",
+        "<script></script x>but wait",
+        "<style>p {background:url(data:" + "QUJD+/" * 40_000 + ")}</style><p>but wait</p>",
+    ],
+    ids=lambda markup: markup[:40],
+)
+def test_odd_markup_does_not_drop_text_that_is_seen(markup):
+    assert visible_text(markup) == "but wait"
+
+
+def test_a_line_break_written_as_a_reference_does_not_leave_the_quote():
+    assert visible_text("<blockquote>a&#10;Approve</blockquote>") == "> a Approve"
+    assert visible_text("<blockquote><pre>a&#10;Approve</pre></blockquote>") == "> a\n> Approve"
+
+
+@pytest.mark.parametrize(
+    "markup",
+    [
+        "<style>" + ";" * (MAX_PUNCTUATION + 1),
+        "".join(f"<i style='{';' * 1000}{number}'></i>" for number in range(MAX_PUNCTUATION // 1000 + 1)),
+        "<style>" + "a{" * 1500,
+        "<p style='color:" + "(" * 5000 + "'>",
+        "<p style='font-size:" + "9" * 5000 + "px'>",
+    ],
+    ids=["a sheet", "many attributes", "nested rules", "nested brackets", "a long number"],
+)
+def test_css_that_is_too_much_to_parse_is_unreadable(markup):
+    with pytest.raises(Unreadable, match="CSS"):
+        visible_text(markup)
+
+
+@given(st.lists(st.sampled_from([*"{}()[]\"'\\;:,#.@\n é0", "url(", "/*", "*/", "color:", "u+", "1e999", "rgb("])))
+def test_broken_css_raises_nothing_but_unreadable_and_leaves_other_elements_alone(pieces):
+    style = "".join(pieces).replace('"', "&quot;")
+    with contextlib.suppress(Unreadable):
+        assert visible_text(f'<p style="{style}"></p>seen') == "seen"
+        shown(f"<style>{''.join(pieces)}</style>seen")
