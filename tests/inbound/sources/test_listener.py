@@ -7,6 +7,7 @@ import ssl
 import tracemalloc
 
 import pytest
+from aiosmtpd.smtp import SMTP
 from anyio.from_thread import start_blocking_portal
 from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
@@ -235,3 +236,49 @@ def test_starttls_is_offered_with_a_certificate_and_forgets_what_came_before(doo
     assert broken.docmd("STARTTLS")[0] == 220
     broken.send(b"no handshake\r\n")
     until(lambda: len(door.listener.connections) == 2, "the failed handshake to be let go")
+
+
+def offer_tls(door, certificate):
+    door.listener.tls = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+    door.listener.tls.load_cert_chain(certificate)
+
+
+def test_auth_is_neither_offered_nor_taken_over_tls(door, certificate):
+    offer_tls(door, certificate)
+    client = ssl.create_default_context(cafile=certificate)
+    client.check_hostname = False
+    smtp = door.connect()
+    smtp.starttls(context=client)
+    smtp.ehlo()
+    assert not smtp.has_extn("auth")
+    assert smtp.docmd("AUTH", "PLAIN AGEAYg==")[0] == 500
+
+
+def test_a_client_that_stalls_in_the_handshake_loses_its_place(door, certificate, monkeypatch):
+    offer_tls(door, certificate)
+    smtp = door.connect()
+    monkeypatch.setattr(listener, "IDLE_SECONDS", 0.2)
+    assert smtp.docmd("STARTTLS")[0] == 220
+    until(lambda: not door.listener.connections, "the stalled handshake to be let go")
+
+
+def test_each_command_sent_ahead_gets_one_answer_and_no_line_of_a_mail_is_taken_for_one(door):
+    commands = [b"", b"\xff", b"NOOP", b"RSET", b"HELP", b"HELP MAIL", b"VRFY a", b"EXPN a", b"EHLO a", b"EHLO"]
+    commands += [b"HELO a", b"AUTH LOGIN", b"STARTTLS", b"DATA", b"MAIL", b"MAIL FROM:<<", b"MAIL FROM:<a@b> X=1"]
+    commands += [b"RCPT TO:<a@b>", b"NOOP " + b"x" * 600, b"x" * 70_000]
+    smtp = door.connect()
+
+    @given(st.lists(st.sampled_from(commands), max_size=5))
+    def send(ahead):
+        door.taken.clear()
+        smtp.send(b"".join(command + b"\r\n" for command in [*ahead, b"RSET"]) + ENVELOPE + b"QUIT\r\n.\r\n")
+        statuses = [smtp.getreply()[0] for _ in range(len(ahead) + 5)]
+        assert statuses[-5:] == [250, 250, 250, 354, 250]
+        assert [delivery.raw for delivery in door.taken] == [b"QUIT\r\n"]
+
+    send()
+
+
+def test_no_private_name_of_aiosmtpd_is_overridden():
+    private = {name for name in dir(SMTP) if name.startswith("_") and not name.endswith("__")}
+    assert not private & vars(listener._Connection).keys()
