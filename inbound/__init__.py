@@ -1,1 +1,1 @@
-"""The untrusted zone: bytes in, checked facts out. No database, no send credentials."""
+"""Turns untrusted mail into checked facts. Nothing here has a database, or credentials to send with."""

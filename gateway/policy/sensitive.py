@@ -6,11 +6,11 @@ scheme's prefix, length and check digit, or beside a word that names it. Every p
 
 import re
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 
-class Found(NamedTuple):
-    kind: str  # card, bank, secret or code
+class SensitiveSpan(NamedTuple):
+    kind: Literal["card", "bank", "secret", "code"]
     start: int
     end: int
 
@@ -20,7 +20,7 @@ def _pattern(source: str) -> re.Pattern[str]:
 
 
 def _words(latin: str, unspaced: str) -> str:
-    r"""Japanese has no spaces, so \b would miss a Latin word that touches it."""
+    """Returns a pattern for any of the words. It avoids word boundaries, which miss a Latin word beside Japanese."""
     return rf"(?:(?<![a-z])(?:{latin})(?![a-z])|{unspaced})"
 
 
@@ -29,7 +29,7 @@ _GAP = r"(?:[\s.\u2010-\u2015\u30fc\uff0d-]|\s- ?|\s\s|\n> ?)"
 _GROUPED = (
     rf"\d{{4}}{_GAP}(?:\d{{4}}{_GAP}\d{{4}}{_GAP}\d{{4}}|\d{{6}}{_GAP}\d{{4,5}}|\d{{4}}{_GAP}\d{{4}}{_GAP}\d{{3}})"
 )
-# A look-ahead, so that a number in front of a card does not swallow its first group.
+# The pattern only looks ahead, so that a number in front of a card does not swallow its first group.
 _CARD = re.compile(rf"(?<![\d+])(?=((?:\d{{4}}{_GAP}){{4}}\d{{3}}(?!\d))?)(?=({_GROUPED}|\d{{13,19}})(?!\d))")
 _SCHEMES = re.compile(
     r"4\d{15}(\d{3})?|(5[1-5]|2[2-7])\d{14}|3[47]\d{13}|3(0[0-5]|[689]\d)\d{11}"  # Visa, Mastercard, Amex, Diners
@@ -73,7 +73,7 @@ _NAMED_BANK_NUMBER = _pattern(
     _words("bank account|routing|aba|sort code|bsb|kontonummer|số tài khoản|stk", "口座番号|普通(?:預金)?|当座")
     + _BANK_NUMBER
 )
-_ACCOUNT_NUMBER = _pattern(_words(r"account|acct\.?|a/c", "口座") + _BANK_NUMBER)  # Alone, it may be a customer's.
+_ACCOUNT_NUMBER = _pattern(_words(r"account|acct\.?|a/c", "口座") + _BANK_NUMBER)  # It counts only near a bank word.
 
 _KEYS = re.compile(
     r"-----BEGIN [A-Z ]{0,30}PRIVATE KEY[A-Z ]{0,10}-----(?s:.*?)(?:-----END [A-Z ]{0,60}-----|\Z)"
@@ -96,7 +96,7 @@ _CREDENTIALS = _pattern(
     r"(?<![a-z])Bearer (?=[\w.~+/-]{0,60}\d)([\w.~+/-]{20,}=*)|://[^\s/:@]{1,64}:([^\s/@]{1,200})@"
     r"|Authorization: ?(?:Basic|Bearer|Token) ([\w.~+/-]{12,}=*)"
 )
-# A plain word may be a password or say something of one. It is masked, and is no reason to escalate.
+# A plain word after "password" may be the password or a remark about it. It is masked, but `find` does not report it.
 _WORD_AS_PASSWORD = _pattern(
     r"(?m)(?:^|[.,;!?] )pass(?:word|phrase): ?([a-z]{4,64})(?= )"
     r"|(?<![a-z])pass(?:word|phrase) is ([a-z]{4,64})(?=[.,;!]|$| and )"
@@ -136,20 +136,23 @@ _CODE = re.compile(
 _CODE_REACH = 120
 
 
-def find(text: str) -> list[Found]:
-    """Cards, bank details and secrets."""
+def find(text: str) -> list[SensitiveSpan]:
+    """Returns where a text has card numbers, bank details and secrets."""
     numbers = [*_cards(text), *_bank_details(text)] if _DIGITS.search(text) else []
     return [*numbers, *_secrets(text)]
 
 
 def mask(text: str, context: str = "") -> str:
-    """`context` is the rest of the mail: a subject may announce a code that stands alone in the body."""
+    """Replaces what `find` finds, and also one-time codes and sign-in links.
+
+    `context` is the rest of the mail, since a subject may announce a code that stands alone in the body.
+    """
     pieces, done = [], 0
     only_masked = [*_words_as_passwords(text), *_sign_in_links(text), *_codes(text, context)]
-    for found in sorted([*find(text), *only_masked], key=lambda found: found.start):
-        if found.start >= done:
-            pieces += [text[done : found.start], f"[masked {found.kind}]"]
-        done = max(done, found.end)
+    for span in sorted([*find(text), *only_masked], key=lambda span: span.start):
+        if span.start >= done:
+            pieces += [text[done : span.start], f"[masked {span.kind}]"]
+        done = max(done, span.end)
     return "".join(pieces) + text[done:]
 
 
@@ -158,10 +161,11 @@ def _near(words: re.Pattern[str], text: str, at: int, reach: int) -> bool:
 
 
 def _is_reference(text: str, at: int) -> bool:
+    """Says whether words such as "order number" stand right before this position."""
     return _REFERENCE.search(text, max(0, at - 40), at) is not None
 
 
-def _cards(text: str) -> Iterator[Found]:
+def _cards(text: str) -> Iterator[SensitiveSpan]:
     for match in _CARD.finditer(text):
         at = match.start()
         for written in filter(None, match.groups()):
@@ -169,11 +173,11 @@ def _cards(text: str) -> Iterator[Found]:
             if not _passes_luhn(digits):
                 continue
             labelled_otherwise = written.isdecimal() and _is_reference(text, at)
-            is_card = _SCHEMES.fullmatch(digits) and (not labelled_otherwise or _near(_CARD_WORD, text, at, 60))
-            if is_card or (_near(_CARD_WORD, text, at, 30) and not labelled_otherwise):
-                yield Found("card", at, at + len(written))
+            is_card = _SCHEMES.fullmatch(digits) and (not labelled_otherwise or _near(_CARD_WORD, text, at, reach=60))
+            if is_card or (_near(_CARD_WORD, text, at, reach=30) and not labelled_otherwise):
+                yield SensitiveSpan("card", at, at + len(written))
                 break
-    yield from (Found("card", *match.span(1)) for match in _CARD_CHECK.finditer(text))
+    yield from (SensitiveSpan("card", *match.span(1)) for match in _CARD_CHECK.finditer(text))
 
 
 def _passes_luhn(number: str) -> bool:
@@ -181,49 +185,51 @@ def _passes_luhn(number: str) -> bool:
     return (sum(digits[::2]) + sum(sum(divmod(2 * digit, 10)) for digit in digits[1::2])) % 10 == 0
 
 
-def _bank_details(text: str) -> Iterator[Found]:
+def _bank_details(text: str) -> Iterator[SensitiveSpan]:
     for match in _IBAN.finditer(text):
         # The country gives the length, so that the words after it are not read as part of it.
         length = _IBAN_LENGTHS.get(match[1][:2].upper())
         compact = "".join(match[1].split())[:length].upper()
         if len(compact) == length and compact.isascii() and _passes_mod_97(compact):
             places = [at for at, character in enumerate(match[1]) if not character.isspace()]
-            yield Found("bank", match.start(), match.start() + places[len(compact) - 1] + 1)
-    yield from (Found("bank", *match.span(1)) for match in _NAMED_BANK_NUMBER.finditer(text))
+            yield SensitiveSpan("bank", match.start(), match.start() + places[len(compact) - 1] + 1)
+    yield from (SensitiveSpan("bank", *match.span(1)) for match in _NAMED_BANK_NUMBER.finditer(text))
     for match in _ACCOUNT_NUMBER.finditer(text):
-        if _near(_BANK_WORD, text, match.start(), 150):
-            yield Found("bank", *match.span(1))
+        if _near(_BANK_WORD, text, match.start(), reach=150):
+            yield SensitiveSpan("bank", *match.span(1))
 
 
 def _passes_mod_97(iban: str) -> bool:
     return int((iban[4:] + iban[:4]).translate(_LETTERS_AS_NUMBERS)) % 97 == 1
 
 
-def _secrets(text: str) -> Iterator[Found]:
-    yield from (Found("secret", *match.span()) for match in _KEYS.finditer(text))
-    yield from (Found("secret", *match.span(match.lastindex or 0)) for match in _CREDENTIALS.finditer(text))
+def _secrets(text: str) -> Iterator[SensitiveSpan]:
+    yield from (SensitiveSpan("secret", *match.span()) for match in _KEYS.finditer(text))
+    yield from (SensitiveSpan("secret", *match.span(match.lastindex or 0)) for match in _CREDENTIALS.finditer(text))
     for match in _NAMED_SECRET.finditer(text):
         # "Password: swordfish" gives one. "My password is wrong" and "to reset your password: open the app" do not.
         stands_alone = match[1].strip("\"' \t\n") in ":：=" and text[match.end() : match.end() + 1] != " "
         if (stands_alone or not _PROSE.fullmatch(match[2])) and not _NO_SECRET.fullmatch(match[2]):
-            yield Found("secret", *match.span(2))
+            yield SensitiveSpan("secret", *match.span(2))
 
 
-def _words_as_passwords(text: str) -> Iterator[Found]:
+def _words_as_passwords(text: str) -> Iterator[SensitiveSpan]:
     for match in _WORD_AS_PASSWORD.finditer(text):
         if not _SAID_OF_PASSWORDS.fullmatch(match[match.lastindex or 0]):
-            yield Found("secret", *match.span(match.lastindex or 0))
+            yield SensitiveSpan("secret", *match.span(match.lastindex or 0))
 
 
-def _sign_in_links(text: str) -> Iterator[Found]:
+def _sign_in_links(text: str) -> Iterator[SensitiveSpan]:
     for url in _URL.finditer(text):
         if _SIGNS_IN.search(url[0]):
-            yield from (Found("secret", *token.span()) for token in _LINK_TOKEN.finditer(text, *url.span(1)))
+            yield from (SensitiveSpan("secret", *token.span()) for token in _LINK_TOKEN.finditer(text, *url.span(1)))
 
 
-def _codes(text: str, context: str) -> Iterator[Found]:
-    yield from (Found("code", *match.span(1)) for match in _CODE_LABEL.finditer(text))
-    yield from (Found("code", *match.span(match.lastindex or 0)) for match in _CODE_IN_A_SENTENCE.finditer(text))
+def _codes(text: str, context: str) -> Iterator[SensitiveSpan]:
+    yield from (SensitiveSpan("code", *match.span(1)) for match in _CODE_LABEL.finditer(text))
+    yield from (
+        SensitiveSpan("code", *match.span(match.lastindex or 0)) for match in _CODE_IN_A_SENTENCE.finditer(text)
+    )
     if not (_ONE_TIME.search(text) or _ONE_TIME.search(context)):
         return
     for match in _CODE.finditer(text):
@@ -231,6 +237,6 @@ def _codes(text: str, context: str) -> Iterator[Found]:
         on_its_own_line = text[at - 1 : at] in ("", "\n") and text[end : end + 1] in ("", "\n")
         is_usual = re.fullmatch(r"(G-)?\d{3} ?\d{3}", match[0])
         is_year = re.fullmatch(r"(19|20)\d\d", match[0])
-        is_near = _near(_ONE_TIME, text, at, 30 if is_year else _CODE_REACH)
+        is_near = _near(_ONE_TIME, text, at, reach=30 if is_year else _CODE_REACH)
         if (on_its_own_line or is_usual or is_near) and not _is_reference(text, at):
-            yield Found("code", at, end)
+            yield SensitiveSpan("code", at, end)

@@ -1,4 +1,4 @@
-"""Which DKIM signatures (RFC 6376, 8301, 8463) vouch for a mail. Stricter than dkimpy, whose parts it uses."""
+"""Checks a mail's DKIM signatures (RFC 6376, 8301, 8463). It uses parts of dkimpy, and is stricter than dkimpy."""
 
 import asyncio
 import base64
@@ -7,6 +7,7 @@ import re
 from collections import defaultdict
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
+from typing import Literal
 
 from dkim.canonicalization import CanonicalizationPolicy, InvalidCanonicalizationPolicyError
 
@@ -16,43 +17,50 @@ from inbound.auth.dkim_keys import Altered, Key, NoKey, Unfit, parse_key
 from inbound.mime.screening import Screened
 
 MOST_SIGNATURES_TRIED = 5
-_PIECE = 2**16
+_PIECE_BYTES = 2**16
 
 TextRecords = Callable[[str], Awaitable[list[bytes]]]
-"""The TXT records of a name: none if it does not exist. Raises TemporaryFailure when DNS gives no answer."""
+"""Returns a name's TXT records, or none if it does not exist. Raises TemporaryFailure when DNS gives no answer."""
+
+Fault = Literal["foreign", "no-key", "altered", "unfit"]
 
 
 class TemporaryFailure(Exception):
-    """No verdict can be given yet."""
+    """DNS gave no answer, so the mail must be checked again later."""
 
 
 class Foreign(Unfit):
-    """Its domain may not sign for this sender."""
+    """The signature's domain may not sign for this sender."""
 
 
 @dataclass(frozen=True)
 class Signature:
+    """The result of checking one signature."""
+
     domain: str
     selector: str = ""
-    covers: tuple[str, ...] = ()
-    key_record: str | None = None
+    covers: tuple[str, ...] = ()  # The header fields that it signs.
+    key_record: str | None = None  # The DNS record that verified it.
     problem: str | None = None  # None when it meets every condition.
-    fault: str | None = None  # The problem's kind: foreign, no-key, altered or unfit.
+    fault: Fault | None = None  # The kind of problem.
 
 
-_FAULTS = {Foreign: "foreign", NoKey: "no-key", Altered: "altered", Unfit: "unfit"}
+_FAULTS: dict[type[Unfit], Fault] = {Foreign: "foreign", NoKey: "no-key", Altered: "altered", Unfit: "unfit"}
 
 
 async def check(mail: Screened, signers: Callable[[str], bool], lookup: TextRecords, now: float) -> list[Signature]:
-    """What was found of each signature, ending with the first that meets every condition."""
+    """Checks the signatures in order, and stops at the first that passes.
+
+    `signers` says whether a domain may sign for the sender. Raises TemporaryFailure if none passes and DNS failed.
+    """
     found: list[Signature] = []
     body_hashes: dict[bool, bytes] = {}
     postponed, tried = None, 0
     for field in dkim_fields.fields_of(mail):
-        signature = Signature("")
+        signature = Signature(domain="")
         try:
             parsed = dkim_fields.parse(field)
-            signature = Signature(parsed.domain, parsed.selector, parsed.covers)
+            signature = Signature(domain=parsed.domain, selector=parsed.selector, covers=parsed.covers)
             if not signers(parsed.domain):
                 raise Foreign("it is by another domain")
             if (tried := tried + 1) > MOST_SIGNATURES_TRIED:
@@ -64,7 +72,7 @@ async def check(mail: Screened, signers: Callable[[str], bool], lookup: TextReco
         except Unfit as unfit:
             found.append(replace(signature, problem=str(unfit), fault=_FAULTS[type(unfit)]))
         except TemporaryFailure as failure:
-            postponed = failure  # Another signature may do.
+            postponed = failure  # Another signature may still pass.
         else:
             return [*found, replace(signature, key_record=key.record)]
     if postponed:
@@ -73,17 +81,19 @@ async def check(mail: Screened, signers: Callable[[str], bool], lookup: TextReco
 
 
 def passing(signatures: list[Signature]) -> Signature | None:
+    """Returns the first signature that meets every condition, if there is one."""
     return next((signature for signature in signatures if signature.problem is None), None)
 
 
 async def key_of(signature: SignatureField, lookup: TextRecords) -> Key:
+    """Fetches the key for a signature. Raises Unfit if there is none that may be used for it."""
     records = [record for record in await lookup(signature.key_name) if b"p=" in record.replace(b" ", b"")]
     if len(records) != 1:
         raise NoKey(f"DNS has {'more than one key' if records else 'no key'} at {signature.key_name}")
     key = parse_key(records[0])
     if key.kind != signature.key_kind:
         raise Unfit("its key is of another type")
-    if key.strict and signature.identity_domain != signature.domain:
+    if key.is_strict and signature.identity_domain != signature.domain:
         raise Unfit("its key does not allow a subdomain in i=")
     return key
 
@@ -96,7 +106,7 @@ def _decoded(value: bytes) -> bytes:
 
 
 async def _digest(mail: Screened, signature: SignatureField, body_hashes: dict[bool, bytes]) -> bytes:
-    """What the key must have signed, if the body is as it was."""
+    """Returns the digest that the key must have signed. Raises Altered if the body has changed."""
     try:
         policy = CanonicalizationPolicy.from_c_value(signature.tags.get(b"c", b"simple/simple").lower())
     except InvalidCanonicalizationPolicyError:
@@ -114,7 +124,7 @@ async def _digest(mail: Screened, signature: SignatureField, body_hashes: dict[b
 
 
 def _signed_fields(mail: Screened, signature: SignatureField) -> list[Field]:
-    """Each mention of a name in h= takes the lowest field of that name that is left (RFC 6376, 5.4.2)."""
+    """Returns the signed fields. Each name in h= takes the lowest unused field of that name (RFC 6376, 5.4.2)."""
     left: dict[str, list[Field]] = defaultdict(list)
     for field in mail.fields:
         if field is not signature.field:
@@ -123,11 +133,14 @@ def _signed_fields(mail: Screened, signature: SignatureField) -> list[Field]:
 
 
 async def body_hash(body: bytes, relaxed: bool) -> bytes:
-    """RFC 6376, 3.4.3 and 3.4.4, in linear time and in pieces: dkimpy's is quadratic in a run of white space."""
+    """Hashes the body in its canonical form (RFC 6376, 3.4.3 and 3.4.4), in pieces so that other tasks get a turn.
+
+    dkimpy's own takes quadratic time over a run of white space.
+    """
     hasher, line_ends, rest, empty = hashlib.sha256(), 0, b"", True
-    for at in range(0, len(body), _PIECE):
-        last = at + _PIECE >= len(body)
-        piece = rest + body[at : at + _PIECE]
+    for at in range(0, len(body), _PIECE_BYTES):
+        last = at + _PIECE_BYTES >= len(body)
+        piece = rest + body[at : at + _PIECE_BYTES]
         if relaxed:
             piece = piece.replace(b"\t", b" ")
             while b"  " in piece:

@@ -1,15 +1,15 @@
-"""A DKIM-Signature field (RFC 6376, 3.5), and what Signoff demands of one before any arithmetic."""
+"""Parses a DKIM-Signature field (RFC 6376, 3.5), and checks what Signoff demands of one before any cryptography."""
 
 import re
 from dataclasses import dataclass
 
 from dkim.util import InvalidTagValueList, parse_tag_value
 
-from inbound.auth.dkim_keys import Unfit
+from inbound.auth.dkim_keys import KeyKind, Unfit
 from inbound.mime.screening import Screened
 
-_LONGEST = 8192
-_KEY_KINDS = {b"rsa-sha256": "rsa", b"ed25519-sha256": "ed25519"}
+_LONGEST_FIELD = 8192
+_KEY_KINDS: dict[bytes, KeyKind] = {b"rsa-sha256": "rsa", b"ed25519-sha256": "ed25519"}
 _DNS_NAME = re.compile(r"[a-z0-9_-]{1,63}(?:\.[a-z0-9_-]{1,63})*")
 
 Field = tuple[bytes, bytes]
@@ -21,18 +21,19 @@ class SignatureField:
     tags: dict[bytes, bytes]
     domain: str
     selector: str
-    identity_domain: str  # Of i=.
-    covers: tuple[str, ...]
+    identity_domain: str  # The domain in the i= tag.
+    covers: tuple[str, ...]  # The header fields that h= names.
 
     @property
     def key_name(self) -> str:
         return f"{self.selector}._domainkey.{self.domain}"
 
     @property
-    def key_kind(self) -> str | None:
+    def key_kind(self) -> KeyKind | None:
         return _KEY_KINDS.get(self.tags[b"a"].lower())
 
     def check_policy(self, now: float) -> None:
+        """Raises Unfit if the signature would not count even if it verified."""
         if self.key_kind is None:
             raise Unfit("it does not use SHA-256 with RSA or Ed25519")
         if b"l" in self.tags:
@@ -51,7 +52,8 @@ def fields_of(mail: Screened) -> list[Field]:
 
 
 def parse(field: Field) -> SignatureField:
-    if len(field[1]) > _LONGEST:
+    """Raises Unfit if the field is malformed."""
+    if len(field[1]) > _LONGEST_FIELD:
         raise Unfit("it is too long")
     try:
         tags: dict[bytes, bytes] = parse_tag_value(field[1])
@@ -61,7 +63,14 @@ def parse(field: Field) -> SignatureField:
         raise Unfit("it lacks a required tag")
     identity = tags.get(b"i", tags[b"d"]).rpartition(b"@")[2]
     covers = tuple(name.strip().decode("ascii", "replace") for name in tags[b"h"].lower().split(b":"))
-    return SignatureField(field, tags, _name(tags[b"d"]), _name(tags[b"s"]), _name(identity), covers)
+    return SignatureField(
+        field=field,
+        tags=tags,
+        domain=_name(tags[b"d"]),
+        selector=_name(tags[b"s"]),
+        identity_domain=_name(identity),
+        covers=covers,
+    )
 
 
 def _name(value: bytes) -> str:

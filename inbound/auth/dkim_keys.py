@@ -1,8 +1,9 @@
-"""DKIM key records (RFC 6376, 3.6.1), and which of them Signoff believes."""
+"""Parses DKIM key records (RFC 6376, 3.6.1), and refuses those that Signoff does not trust."""
 
 import base64
 import functools
 from dataclasses import dataclass
+from typing import Literal
 
 from cryptography.exceptions import InvalidSignature, UnsupportedAlgorithm
 from cryptography.hazmat.primitives import hashes, serialization
@@ -11,13 +12,16 @@ from dkim.util import InvalidTagValueList, parse_tag_value
 
 FEWEST_RSA_BITS, MOST_RSA_BITS = 1024, 8192
 
+KeyKind = Literal["rsa", "ed25519"]
+_KINDS: dict[bytes, KeyKind] = {b"rsa": "rsa", b"ed25519": "ed25519"}
+
 
 class Unfit(Exception):
-    """The signature does not count. The text says why."""
+    """A signature does not count. The message says why."""
 
 
 class NoKey(Unfit):
-    """DNS does not give one key for it."""
+    """DNS does not give exactly one key for the signature."""
 
 
 class Altered(Unfit):
@@ -27,11 +31,12 @@ class Altered(Unfit):
 @dataclass(frozen=True)
 class Key:
     record: str
-    kind: str
-    strict: bool  # t=s
+    kind: KeyKind | None  # None if k= names another kind, which then fits no signature.
+    is_strict: bool  # The record has t=s, which forbids a subdomain in i=.
     public: rsa.RSAPublicKey | ed25519.Ed25519PublicKey
 
     def verify(self, signature: bytes, digest: bytes) -> None:
+        """Raises Altered unless this key signed the digest."""
         try:
             if isinstance(self.public, rsa.RSAPublicKey):
                 self.public.verify(signature, digest, padding.PKCS1v15(), utils.Prehashed(hashes.SHA256()))
@@ -43,6 +48,7 @@ class Key:
 
 @functools.lru_cache(256)
 def parse_key(record: bytes) -> Key:
+    """Raises Unfit if the record is malformed, or its key is revoked, weak or only for testing."""
     try:
         tags: dict[bytes, bytes] = parse_tag_value(record)
         data = base64.b64decode(b"".join(tags[b"p"].split()))
@@ -59,12 +65,12 @@ def parse_key(record: bytes) -> Key:
     for_mail = listed(b"s", b"*") & {b"*", b"email"}
     if tags.get(b"v", b"DKIM1") != b"DKIM1" or b"sha256" not in listed(b"h", b"sha256") or not for_mail:
         raise Unfit("its key is not for SHA-256 signatures on mail")
-    kind = tags.get(b"k", b"rsa").lower().decode(errors="replace")
+    kind = _KINDS.get(tags.get(b"k", b"rsa").lower())
     text = record.decode("ascii", "replace").replace("\0", "")
-    return Key(text, kind, b"s" in listed(b"t", b""), _public_key(kind, data))
+    return Key(record=text, kind=kind, is_strict=b"s" in listed(b"t", b""), public=_public_key(kind, data))
 
 
-def _public_key(kind: str, data: bytes) -> rsa.RSAPublicKey | ed25519.Ed25519PublicKey:
+def _public_key(kind: KeyKind | None, data: bytes) -> rsa.RSAPublicKey | ed25519.Ed25519PublicKey:
     try:
         if kind == "ed25519":
             return ed25519.Ed25519PublicKey.from_public_bytes(data)

@@ -1,4 +1,4 @@
-"""Where each kind of receiving server puts its Authentication-Results, so that no copy from a sender is taken for it.
+"""Finds the Authentication-Results that a trusted server wrote, and never a copy that the sender put in.
 
 A server writes above the mail that it was given. So each profile walks down from the top, through that server's own
 Received fields only, to the one that records the mail's entry. What lies below that was written by strangers.
@@ -16,7 +16,8 @@ _REPORT = b"authentication-results"
 _MOST_HOPS, _MOST_REPORTS = 12, 8
 _MICROSOFT = (".outlook.com", ".office365.com", ".exchangelabs.com")
 _MICROSOFT_ENTRY = ".mail.protection.outlook.com"
-# A mailbox's own login, through Outlook or SMTP. Connectors that merely relay are also Internal, with 10.
+# These AuthMechanism values mean that the mailbox's owner logged in, through Outlook or SMTP. A connector that merely
+# relays mail is also Internal, but has the value 10.
 _MICROSOFT_LOGINS = (["04"], ["06"])
 
 
@@ -33,7 +34,7 @@ def _text(value: bytes) -> str:
 
 
 def _layers(mail: Screened) -> list[_Layer]:
-    """The first has no Received field: it is what stands above them all."""
+    """Returns the header's layers from the top. The first has no Received field: it is what stands above them all."""
     layers = [_Layer(Hop())]
     for name, value in mail.fields:
         if name.lower() != b"received":
@@ -45,10 +46,10 @@ def _layers(mail: Screened) -> list[_Layer]:
     return layers
 
 
-def _past(mail: Screened, own: Callable[[Hop], bool]) -> tuple[list[_Layer], _Layer]:
-    """The layers down to the first hop that is not `own`, and that one."""
+def _split_at_entry(mail: Screened, is_internal: Callable[[Hop], bool]) -> tuple[list[_Layer], _Layer]:
+    """Returns the layers above the first hop that is not internal to the server, and the layer of that hop."""
     layers = [*_layers(mail), _Layer(Hop())]
-    at = next(at for at in range(1, len(layers)) if not (layers[at].hop.by and own(layers[at].hop)))
+    at = next(at for at in range(1, len(layers)) if not (layers[at].hop.by and is_internal(layers[at].hop)))
     return layers[:at], layers[at]
 
 
@@ -58,7 +59,7 @@ def _reports(fields: list[tuple[bytes, bytes]]) -> list[Report]:
 
 
 def _with_leading_dkim(report: Report) -> Report:
-    """These servers give DKIM first. A later DKIM result may be the sender's envelope, echoed unescaped."""
+    """Keeps only the DKIM results that open a report. A later one may be the sender's envelope, echoed unescaped."""
     leading = list(takewhile(lambda result: result.method.startswith("dkim"), report.results))
     return replace(
         report, results=(*leading, *(each for each in report.results[len(leading) :] if each.method != "dkim"))
@@ -66,29 +67,29 @@ def _with_leading_dkim(report: Report) -> Report:
 
 
 def topmost(mail: Screened) -> list[Report]:
-    """What the last servers say of the mail, or whoever posed as them. For the record only."""
+    """Returns the top reports, whoever wrote them. They are for the record only, and must never be trusted."""
     return _reports(mail.fields)
 
 
 def postfix(mail: Screened, server: str) -> list[Report]:
-    """Milters write above Postfix's Received field. Only delivery to the mailbox may have come after."""
-    above, entry = _past(mail, lambda hop: hop.protocol.startswith("lmtp"))
+    """Returns the reports that milters wrote above Postfix's Received field. Only LMTP delivery may have followed."""
+    above, entry = _split_at_entry(mail, lambda hop: hop.protocol.startswith("lmtp"))
     if entry.hop.by != server:
         return []
     return [_with_leading_dkim(report) for report in _reports(above[-1].fields) if report.server == server]
 
 
 def gmail(mail: Screened) -> list[Report]:
-    """Gmail alone writes under its Received field: Received-SPF, then always one report, then the sender's fields."""
-    _, entry = _past(mail, lambda hop: not hop.names_client)
+    """Returns Gmail's report. It stands under Gmail's Received field, right after Received-SPF."""
+    _, entry = _split_at_entry(mail, lambda hop: not hop.names_client)
     if entry.hop.by != "mx.google.com" or [name for name, _ in entry.fields[:2]] != [b"received-spf", _REPORT]:
         return []
     return [_with_leading_dkim(report) for report in _reports(entry.fields[:2]) if report.server == "mx.google.com"]
 
 
 def fastmail(mail: Screened) -> list[Report]:
-    """Its milter has a Received field of its own, with several reports under it. The verdicts are in the last."""
-    _, milter = _past(mail, lambda hop: hop.protocol.startswith("lmtp") or hop.by.endswith(".internal"))
+    """Returns Fastmail's report, which is the last of several under its milter's own Received field."""
+    _, milter = _split_at_entry(mail, lambda hop: hop.protocol.startswith("lmtp") or hop.by.endswith(".internal"))
     if not milter.hop.by.endswith(".messagingengine.com") or milter.hop.software != "authentication milter":
         return []
     return [_with_leading_dkim(report) for report in _reports(milter.fields)[-1:] if report.server == milter.hop.by]
@@ -99,13 +100,13 @@ def _within_microsoft(hop: Hop) -> bool:
 
 
 def _exchange_says(mail: Screened, name: str) -> list[str]:
-    """Exchange strips these fields from mail that enters an organisation."""
+    """Returns the values of one of Exchange's own fields, which it strips from mail that enters an organisation."""
     return [value.lower() for value in mail.values(f"x-ms-exchange-organization-{name}")]
 
 
 def microsoft365(mail: Screened) -> list[Report]:
-    """The report stands above the Received field of the host that took the mail from the internet."""
-    above, entry = _past(mail, _within_microsoft)
+    """Returns Microsoft's report. It stands above the Received field of the host that took the mail in."""
+    above, entry = _split_at_entry(mail, _within_microsoft)
     if not entry.hop.by.endswith(_MICROSOFT_ENTRY) or _exchange_says(mail, "authas") != ["anonymous"]:
         return []
     reports = [report for report in _reports(above[-1].fields)[:1] if report.server in (None, "mx.microsoft.com")]
@@ -113,13 +114,13 @@ def microsoft365(mail: Screened) -> list[Report]:
 
 
 def _with_last_dkim(report: Report) -> Report:
-    """Here the envelope's names come first, so only the last DKIM result is surely not an echo of them."""
+    """Keeps only the last DKIM result. Microsoft gives the envelope first, so an earlier one may be an echo of it."""
     last = [result for result in report.results if result.method == "dkim"][-1:]
     return replace(report, results=(*(result for result in report.results if result.method != "dkim"), *last))
 
 
 def is_from_microsoft_login(mail: Screened, sender: str) -> bool:
-    """Whether someone logged in to this tenant wrote it as `sender`, and it never left Microsoft's servers."""
+    """Says whether someone logged in to this tenant wrote the mail as `sender`, and it never left Microsoft."""
     hops = [layer.hop for layer in _layers(mail)[1:]]
     return (
         _exchange_says(mail, "authas") == ["internal"]

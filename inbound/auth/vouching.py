@@ -1,4 +1,4 @@
-"""A trusted server's dkim=pass. It stands in for the arithmetic alone: the signature must still meet our policy."""
+"""Accepts a trusted server's dkim=pass in place of our own cryptography. The signature must still meet our policy."""
 
 import re
 from collections.abc import Callable
@@ -15,7 +15,7 @@ _SYNTAX = re.compile(rb'[()"\\]')
 async def vouched(
     mail: Screened, results: list[Result], signers: Callable[[str], bool], lookup: dkim.TextRecords, now: float
 ) -> dkim.Signature:
-    """The signature that the server saw verify. Raises Unfit if there is none that counts."""
+    """Returns the signature that the server saw verify. Raises Unfit if there is none that counts."""
     passes = [result for result in results if (result.method, result.verdict) == ("dkim", "pass")]
     if not passes:
         raise Unfit("it reports no dkim=pass")
@@ -33,12 +33,15 @@ async def vouched(
                 problem = Unfit(f"it passed a signature that does not count, as {unfit}")
                 continue
             covers = tuple(name for name in meant[0].covers if all(name in field.covers for field in meant))
-            return dkim.Signature(meant[0].domain, meant[0].selector, covers)
+            return dkim.Signature(domain=meant[0].domain, selector=meant[0].selector, covers=covers)
     raise problem
 
 
 def _all_fields(mail: Screened) -> list[SignatureField]:
-    """Servers copy these tags into their report, so one with a report's own syntax could have written in it."""
+    """Parses every signature, and raises Unfit if one could have forged part of the report.
+
+    Servers copy a signature's tags into their report, so a tag must not hold the report's own syntax.
+    """
     try:
         fields = [dkim_fields.parse(field) for field in dkim_fields.fields_of(mail)]
     except Unfit:
@@ -51,7 +54,7 @@ def _all_fields(mail: Screened) -> list[SignatureField]:
 
 
 def _describes(result: Result, field: SignatureField) -> bool:
-    """Gmail gives header.i and no header.d; Microsoft 365 gives header.d alone."""
+    """Says whether a result may be about this signature. Gmail gives only header.i, and Microsoft 365 only header.d."""
     if "header.d" in result.properties:
         same_domain = result.domain("header.d") == field.domain
     else:

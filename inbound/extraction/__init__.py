@@ -1,1 +1,1 @@
-"""A model's reading of a mail, held to a closed schema."""
+"""Has a language model fill in an action's fields from a mail, and holds its answer to a closed schema."""

@@ -1,4 +1,4 @@
-"""One call to an OpenAI-compatible chat endpoint. The model gets no tools, and its answer is only ever data."""
+"""Makes one call to an OpenAI-compatible chat endpoint. The model gets no tools, and its answer is only ever data."""
 
 import asyncio
 import json
@@ -44,7 +44,7 @@ class Task:
 
 
 async def ask(client: httpx.AsyncClient, endpoint: Endpoint, task: Task, mail: dict[str, str]) -> str:
-    """The model's answer as it wrote it."""
+    """Returns the model's answer as it wrote it. Raises ExtractionFailed, or ModelBusy if a later try may work."""
     fields = [
         f"- {name} ({'required' if name in task.required else 'optional'}): {json.dumps(schema, ensure_ascii=False)}"
         for name, schema in task.fields.items()

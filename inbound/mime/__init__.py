@@ -1,1 +1,1 @@
-"""Screening, decoding and cleaning."""
+"""Screens a raw mail, and decodes its header and body into text."""

@@ -1,4 +1,8 @@
-"""The header fields that Signoff acts on. Nothing here raises, whatever the mail holds."""
+"""Reads the header fields that Signoff acts on. Nothing here raises, whatever the mail holds.
+
+This is done by hand because `email.policy.default` decodes an encoded word inside an address without reporting a
+defect, and halved the rate at which replies were read.
+"""
 
 import binascii
 import itertools
@@ -7,7 +11,7 @@ import re
 from inbound.mime import charsets
 from inbound.mime.screening import Screened, Unreadable
 
-MAX_TEXT_CHARACTERS = 8192  # Of a subject, a From or a file name; the rest is not read.
+MAX_TEXT_CHARACTERS = 8192  # No more of a subject, a From field or a file name is read.
 
 _MESSAGE_ID = re.compile(r"<[!-;=?-~]{1,250}>")
 _ENCODED_WORD = re.compile(r"=\?([\w.:-]{0,40})(?:\*[\w-]{1,20})?\?([bq])\?([ ->@-~]*)\?=", re.ASCII | re.IGNORECASE)
@@ -25,7 +29,7 @@ _LIST_PIECE = re.compile(r'"(?:[^"\\]|\\.)*+"?|\((?:[^()\\]|\\.)*+\)?|<[^<>]*+>?
 
 
 def decoded(value: str) -> str:
-    """Unstructured text with its encoded words (RFC 2047) decoded, on one line."""
+    """Returns unstructured text on one line, with its encoded words (RFC 2047) decoded."""
     value = value[:MAX_TEXT_CHARACTERS]
     pieces: list[tuple[str | None, bytes]] = []
     at = 0
@@ -43,6 +47,7 @@ def decoded(value: str) -> str:
 
 
 def _bytes_of(word: re.Match[str]) -> tuple[str | None, bytes]:
+    """Returns an encoded word's charset label and bytes. A broken word stays as it is, with no label."""
     try:
         charsets.codec_of(word[1])
         data = binascii.a2b_base64(word[3] + "==") if word[2] in "bB" else binascii.a2b_qp(word[3], header=True)
@@ -56,7 +61,7 @@ def subject(mail: Screened) -> str:
 
 
 def addresses(mail: Screened, *fields: str) -> list[str]:
-    """Every address in these fields, in lower case. One inside a name or a comment is none."""
+    """Returns every address in these fields, in lower case. One inside a name or a comment does not count."""
     found: list[str] = []
     for value in (value for field in fields for value in mail.values(field)):
         bare: list[str] = []
@@ -78,14 +83,14 @@ def _sole_mailbox(mail: Screened) -> re.Match[str] | None:
 
 
 def sole_sender(mail: Screened) -> str | None:
-    """The From address, if there is exactly one and it is written so plainly that every parser finds the same."""
+    """Returns the From address, if there is exactly one and it is so plain that every parser finds the same."""
     mailbox = _sole_mailbox(mail)
     address = (mailbox["angled"] or mailbox["bare"] or mailbox["twice"]) if mailbox else None
     return address.lower() if address and "=?" not in address else None
 
 
 def display_name(mail: Screened) -> str:
-    """The name that From gives, which proves nothing; empty if there is none."""
+    """Returns the name in From, which proves nothing, or "" if there is none."""
     mailbox = _sole_mailbox(mail)
     name = mailbox["name"] or (mailbox["comment"] or "")[1:-1] if mailbox else mail.value("from").rpartition("<")[0]
     return decoded(re.sub(r'\\(.)|"', r"\1", name))

@@ -1,4 +1,7 @@
-"""A mail's body as plain text, HTML and a list of attachments, within limits and in linear time."""
+"""Splits a mail's body into plain text, HTML and a list of attachments, within limits and in linear time.
+
+The parts are split by hand because the standard library's parser raises RecursionError on 1,000 nested parts.
+"""
 
 import binascii
 import re
@@ -6,15 +9,20 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from email.message import Message
 
+from asn1crypto import cms
+
 from inbound.mime import charsets, headers, html_text
-from inbound.mime.screening import Screened, Unreadable, split
+from inbound.mime.screening import Screened, Unreadable, screen, split
 
 MAX_DEPTH = 12
 MAX_PARTS = 500
 MAX_FIELD_CHARACTERS = 4096
-MAX_TEXT_BYTES = 4 * 2**20  # All text parts together, as they travel.
+MAX_TEXT_BYTES = 4 * 2**20  # The limit is for all text parts together, before they are decoded.
+MAX_SMIME_BYTES = 2**20
 
+_SMIME_TYPES = ("application/pkcs7-mime", "application/x-pkcs7-mime")
 _MIME_FIELDS = ("content-type", "content-transfer-encoding", "content-disposition")
+_AFTER_DELIMITER = re.compile(rb"(--)?[ \t]*+(?=\r\n|\Z)")
 
 
 @dataclass(frozen=True)
@@ -25,7 +33,7 @@ class Attachment:
     type: str
     encoding: str
     encoded: bytes = field(repr=False)
-    is_reaction: bool = False  # RFC 9078
+    is_reaction: bool = False  # It is an emoji reaction (RFC 9078).
 
     @property
     def data(self) -> bytes:
@@ -34,7 +42,7 @@ class Attachment:
 
     @property
     def size(self) -> int:
-        """In bytes; close, and without decoding."""
+        """The decoded size in bytes, estimated without decoding."""
         if self.encoding != "base64":
             return len(self.encoded)
         return (len(self.encoded) - 2 * self.encoded.count(b"\n") - self.encoded.count(b"=")) * 3 // 4
@@ -42,7 +50,7 @@ class Attachment:
 
 @dataclass
 class Contents:
-    """Text has LF line ends. Several parts of one type are joined, in their order."""
+    """A mail's body. Text has LF line ends, and several parts of one type are joined in their order."""
 
     plain: str = ""
     html: str = ""
@@ -52,7 +60,7 @@ class Contents:
 
     @property
     def text(self) -> str:
-        """What a person sees: mail apps show the HTML, and the plain part can say anything else."""
+        """The text that a person sees. Mail apps show the HTML if there is any, whatever the plain part says."""
         return html_text.visible_text(self.html) if self.html.strip() else self.plain
 
 
@@ -60,7 +68,7 @@ def contents(mail: Screened) -> Contents:
     """May raise Unreadable."""
     found = Contents()
     text_bytes = 0
-    for number, (part, described) in enumerate(_parts(mail, found.margins, 0)):
+    for number, (part, described) in enumerate(_parts(mail, found.margins, depth=0)):
         if number == MAX_PARTS:
             raise Unreadable(f"the mail has more than {MAX_PARTS} parts")
         kind, disposition = described.get_content_type(), described.get_content_disposition()
@@ -69,7 +77,13 @@ def contents(mail: Screened) -> Contents:
         encoding = described.get("content-transfer-encoding", "").lower()
         if kind not in ("text/plain", "text/html") or disposition not in (None, "inline"):
             name = parameter(described, "filename", "content-disposition") or parameter(described, "name")
-            attachment = Attachment(headers.decoded(name), kind, encoding, part.body, disposition == "reaction")
+            attachment = Attachment(
+                name=headers.decoded(name),
+                type=kind,
+                encoding=encoding,
+                encoded=part.body,
+                is_reaction=disposition == "reaction",
+            )
             found.attachments.append(attachment)
             continue
         if (text_bytes := text_bytes + len(part.body)) > MAX_TEXT_BYTES:
@@ -81,14 +95,37 @@ def contents(mail: Screened) -> Contents:
             found.html += text
             continue
         if parameter(described, "format").lower() == "flowed":
-            text = _unflowed(text, parameter(described, "delsp").lower() == "yes")
+            text = _unflowed(text, delete_space=parameter(described, "delsp").lower() == "yes")
         found.is_plain_narrow |= not charset.lower().startswith("utf")
         found.plain += f"\n{text}" if found.plain else text
     return found
 
 
+def smime_content(mail: Screened) -> Screened | None:
+    """Returns the mail inside an opaque S/MIME signature (RFC 8551, 3.5.2). May raise Unreadable.
+
+    Returns None for any other mail, an encrypted one included. The signature is not checked, since DKIM covers it all.
+    """
+    described = description(mail)
+    if described.get_content_type() not in _SMIME_TYPES:
+        return None
+    if len(mail.body) > MAX_SMIME_BYTES:
+        raise Unreadable(f"the S/MIME envelope is larger than {MAX_SMIME_BYTES >> 20} MB")
+    encoded = transfer_decoded(mail.body, described.get("content-transfer-encoding", "").lower())
+    try:
+        envelope = cms.ContentInfo.load(encoded)
+        if envelope["content_type"].native != "signed_data":
+            return None
+        content = envelope["content"]["encap_content_info"]["content"].native
+    except (ValueError, TypeError, RecursionError):
+        raise Unreadable("the S/MIME envelope is damaged") from None
+    if not isinstance(content, bytes):
+        raise Unreadable("the S/MIME envelope holds no mail")
+    return screen(content)
+
+
 def description(part: Screened) -> Message:
-    """The MIME fields alone, under compat32: the newer policies take seconds over a long one."""
+    """Returns a part's MIME fields as a compat32 message. The newer policies take seconds over one long field."""
     described = Message()
     for name in _MIME_FIELDS:
         if len(value := part.value(name)) > MAX_FIELD_CHARACTERS:
@@ -99,6 +136,7 @@ def description(part: Screened) -> Message:
 
 
 def parameter(described: Message, name: str, header: str = "content-type") -> str:
+    """Returns a parameter of a MIME field, such as the charset, or "" if it has none. May raise Unreadable."""
     if name not in described.get(header, "").lower():
         return ""
     try:
@@ -122,6 +160,7 @@ def transfer_decoded(body: bytes, encoding: str) -> bytes:
 
 
 def _parts(part: Screened, margins: list[bytes], depth: int) -> Iterator[tuple[Screened, Message]]:
+    """Yields a part and all the parts inside it. Adds any text that stands outside them to `margins`."""
     described = description(part)
     yield part, described
     if described.get_content_maintype() != "multipart":
@@ -131,9 +170,6 @@ def _parts(part: Screened, margins: list[bytes], depth: int) -> Iterator[tuple[S
     boundary = parameter(described, "boundary").rstrip().encode()
     for piece in _pieces(b"\r\n" + part.body, b"\r\n--" + boundary, margins):
         yield from _parts(split(piece), margins, depth + 1)
-
-
-_AFTER_DELIMITER = re.compile(rb"(--)?[ \t]*+(?=\r\n|\Z)")
 
 
 def _pieces(body: bytes, delimiter: bytes, margins: list[bytes]) -> Iterator[bytes]:
@@ -158,14 +194,14 @@ def _pieces(body: bytes, delimiter: bytes, margins: list[bytes]) -> Iterator[byt
 
 
 def _unflowed(text: str, delete_space: bool) -> str:
-    """RFC 3676: a line that ends in a space goes on in the next, if that is quoted as deeply."""
+    """Joins each line that ends in a space to the next, if that is quoted as deeply (RFC 3676)."""
     pieces: list[str] = []
     open_depth = None
     for line in text.split("\n"):
         rest = line.lstrip(">")
         depth, rest = len(line) - len(rest), rest.removeprefix(" ")
         if depth != open_depth or rest == "-- ":
-            pieces.append("\n" + ">" * depth + " " * bool(depth))
+            pieces.append(f"\n{'>' * depth} " if depth else "\n")
         flows = rest.endswith(" ") and rest != "-- "
         pieces.append(rest[:-1] if flows and delete_space else rest)
         open_depth = depth if flows else None

@@ -1,4 +1,4 @@
-"""The first look at raw bytes: refuses what two parsers could read in two ways, and what is past a limit."""
+"""Takes the first look at a raw mail. It refuses what two parsers could read in two ways, and what is past a limit."""
 
 import re
 from dataclasses import dataclass
@@ -13,12 +13,14 @@ _FIELD = re.compile(rb"([!-9;-~]++)[ \t]*+:([^\r]*+(?:\r\n[ \t][^\r]*+)*+\r\n)")
 
 
 class Unreadable(Exception):
-    """The text is the cause, and quotes nothing from the mail."""
+    """A mail cannot be read safely. The message says why, and quotes nothing from the mail."""
 
 
 @dataclass(frozen=True)
 class Screened:
-    raw: bytes  # With CRLF line ends.
+    """A mail, or one of its parts, whose header has passed the screening."""
+
+    raw: bytes  # The whole mail, with CRLF line ends.
     fields: list[tuple[bytes, bytes]]  # Names and values as they stand, each value with its CRLF.
     body: bytes
 
@@ -30,15 +32,17 @@ class Screened:
         return by_name
 
     def values(self, name: str) -> list[str]:
-        """Unfolded, from the top down, with encoded words left as they are."""
+        """Returns the values of a field from the top down. They are unfolded, but encoded words stay as they are."""
         found = self._by_name.get(name.lower(), ())
         return [value.replace(b"\r\n", b"").decode(errors="replace").strip() for value in found]
 
     def value(self, name: str) -> str:
+        """Returns the topmost value of a field, or "" if the mail has none."""
         return next(iter(self.values(name)), "")
 
 
 def screen(raw: bytes) -> Screened:
+    """Gives a mail CRLF line ends, and splits it into header fields and body. May raise Unreadable."""
     if len(raw) > MAX_MESSAGE_BYTES:
         raise Unreadable(f"the mail is larger than {MAX_MESSAGE_BYTES >> 20} MB")
     if raw.count(b"\n") != raw.count(b"\r\n"):
@@ -47,20 +51,20 @@ def screen(raw: bytes) -> Screened:
 
 
 def saved(raw: bytes) -> bytes:
-    """A mail from a file, less what editors and mbox writers put in front of it."""
+    """Returns a mail from a file without the byte order mark or "From " line that editors and mbox writers add."""
     return re.sub(rb"\A(?:\xef\xbb\xbf)?[\r\n]*+(?:From [^\s:][^\n]*+\n)?", b"", raw)
 
 
 def split(raw: bytes) -> Screened:
-    """A mail or one of its parts, with CRLF line ends."""
+    """Splits a mail or a part that already has CRLF line ends into header fields and body. May raise Unreadable."""
     if not raw or raw.startswith(b"\r\n"):
-        return Screened(raw, [], raw[2:])
+        return Screened(raw=raw, fields=[], body=raw[2:])
     header, _, body = raw.partition(b"\r\n\r\n")
     if len(header) > MAX_HEADER_BYTES:
         raise Unreadable(f"the header is larger than {MAX_HEADER_BYTES >> 10} KB")
     if b"\0" in header or header.count(b"\r") != header.count(b"\r\n"):
         raise Unreadable("the header holds a NUL or a bare CR")
-    mail = Screened(raw, _fields(header.removesuffix(b"\r\n") + b"\r\n"), body)
+    mail = Screened(raw=raw, fields=_fields(header.removesuffix(b"\r\n") + b"\r\n"), body=body)
     for name in _SINGLE_FIELDS:
         if len(mail._by_name.get(name, ())) > 1:
             raise Unreadable(f"the header has a second {name.title()}")

@@ -1,1 +1,1 @@
-"""What kind of mail it is, the writer's own words, and the answer."""
+"""Works out what kind of mail came, what its writer wrote, and what that answers. Start at reading.py."""

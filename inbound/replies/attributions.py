@@ -1,7 +1,7 @@
-"""The line above a quote that says who wrote it and when: "On Thu, 31 Dec 2026, Signoff wrote:".
+"""Recognises the line above a quote that says who wrote it and when: "On Thu, 31 Dec 2026, Signoff wrote:".
 
-It is our name or address, a date, and the mail app's own few words. In a language that has a file those words are
-listed, so any other is the writer's.
+Such an attribution is our name or address, a date, and a few words of the mail app's. A language file lists those
+words, so in that language any other word is the writer's.
 """
 
 import functools
@@ -17,17 +17,17 @@ from typing import NamedTuple
 from inbound.replies import dates, lexicon
 from inbound.replies.words import UNSPACED, folded, tidied, words_of
 
-US = "\ue000"
-ADDRESS = r"(?<![\w.+-])[\w.+-]++@[\w-]++(?:\.[\w-]++)*+"
+OUR_NAME = "\ue000"  # This private character stands in a text for our name or address.
+_ADDRESS = r"(?<![\w.+-])[\w.+-]++@[\w-]++(?:\.[\w-]++)*+"
 
 # A word ends where a year or a capital was run on to it, as happens when someone types at the start of the line.
-_TOKEN = re.compile(rf"\d+?(?=20\d\d-\d\d-)|\d++|[{UNSPACED}{US}]|[^\d{UNSPACED}{US}{dates.PUNCTUATION}]++")
-_RUN_ON = re.compile("(?<=l)[Un]|(?<=UU)Ul")  # Over a word's letters: upper case, lower case, or neither.
+_TOKEN = re.compile(rf"\d+?(?=20\d\d-\d\d-)|\d++|[{UNSPACED}{OUR_NAME}]|[^\d{UNSPACED}{OUR_NAME}{dates.PUNCTUATION}]++")
+_RUN_ON = re.compile("(?<=l)[Un]|(?<=UU)Ul")  # It runs over what _case_of gives for each letter.
 _ENDS_IN_COLON = re.compile(r":[-\s*\u202c\u2069]*+\Z")
 _CLOCK = re.compile(r"\d\d?[:.]\d\d(?![./-]?\d\d\d)")
 _IS_UNSPACED = re.compile(f"[{UNSPACED}]")
 _MOST_TOKENS = 45
-_MOST_DATE_WORDS = 6  # On either side of a date's numbers.
+_MOST_DATE_WORDS = 6  # So many may stand on either side of a date's numbers.
 _MOST_UNLISTED_WORDS = 5
 _LONGEST_OPENING = 4
 _TELLING_LENGTH = 5  # A listed word this long shows the language.
@@ -35,7 +35,7 @@ _TELLING_LENGTH = 5  # A listed word this long shows the language.
 
 @dataclass(frozen=True)
 class Parties:
-    """The names and addresses that a frame may give."""
+    """The names and addresses, ours and the writer's, that an attribution or a header block may give."""
 
     ours: tuple[str, ...]
     theirs: tuple[str, ...]
@@ -45,19 +45,21 @@ class Parties:
     def _us(self) -> re.Pattern[str]:
         spellings = {tidied(each) for name in self.ours for each in (name, name.partition("@")[0]) if each.strip()}
         names = [r"\s*".join(map(re.escape, each.split())) for each in sorted(spellings, key=len, reverse=True)]
-        either = "|".join([ADDRESS] * self.are_guessed + names)
+        either = "|".join([_ADDRESS, *names] if self.are_guessed else names)
         return re.compile(
             rf"(?:(?<![a-z.@+-])|(?-i:(?<![A-Z])(?=[A-Z])))(?:mailto:\s?)?(?:{either})(?![a-z@])", re.IGNORECASE
         )
 
     def with_us_marked(self, text: str) -> str:
-        """Of the same length, so that a place in it is a place in the text."""
-        return self._us.sub(lambda found: US.ljust(len(found[0])), text.replace(US, "?"))
+        """Replaces our names with OUR_NAME, padded so that every position in the text stays the same."""
+        return self._us.sub(lambda found: OUR_NAME.ljust(len(found[0])), text.replace(OUR_NAME, "?"))
 
     def is_us(self, text: str) -> bool:
-        return {token.word for token in tokens_of(self.with_us_marked(text))} == {US}
+        """Says whether a text is nothing but our name or address."""
+        return {token.word for token in tokens_of(self.with_us_marked(text))} == {OUR_NAME}
 
     def is_them(self, text: str) -> bool:
+        """Says whether a text is nothing but the writer's name or address."""
         words = {token.word for token in tokens_of(text)} - {"mailto"}
         return bool(words) and words <= self._their_words
 
@@ -73,9 +75,11 @@ class Token(NamedTuple):
 
 
 class Fit(Enum):
-    LISTED = auto()
-    UNDATED = auto()  # "Signoff wrote:"
-    BY_SHAPE = auto()
+    """How a line was recognised as an attribution."""
+
+    LISTED = auto()  # It has our name, a date, and only words that a language file lists.
+    UNDATED = auto()  # The same without a date, as in "Signoff wrote:".
+    BY_SHAPE = auto()  # Its words are not listed, but it is built like an attribution.
 
 
 def tokens_of(text: str) -> list[Token]:
@@ -88,6 +92,7 @@ def tokens_of(text: str) -> list[Token]:
 
 
 def _case_of(character: str) -> str:
+    """Returns "U" for upper case, "l" for lower case, "n" for a letter that has no case, and "-" for no letter."""
     return "U" if character.isupper() else "l" if character.islower() else "n" if character.isalpha() else "-"
 
 
@@ -95,26 +100,29 @@ def ends_in_colon(text: str) -> bool:
     return bool(_ENDS_IN_COLON.search(text[-20:]))
 
 
-def may_be_the_apps(text: str) -> bool:
-    """For words that no file lists. Those that the grammar knows as a condition or a refusal are the writer's."""
+def may_be_app_wording(text: str) -> bool:
+    """Says whether unlisted words can be a mail app's. A condition or a refusal is always the writer's."""
     return not lexicon.phrases("hedge", "reject", "no").among(words_of(text))
 
 
 def found_in(text: str, parties: Parties) -> tuple[int, Fit] | None:
-    """Where the attribution that ends this tidied text starts. What stands before it was typed at the cursor."""
+    """Returns where the attribution that ends this tidied text starts. What stands before it was typed."""
     marked = parties.with_us_marked(text)
-    if US not in marked and not parties.are_guessed:
+    if OUR_NAME not in marked and not parties.are_guessed:
         return None
     tokens = tokens_of(marked)
     for first, may_be_unlisted in _starts(marked, tokens):
-        fit = _fit(marked, tokens[first:], parties.are_guessed and not first)
+        fit = _fit(marked, tokens[first:], any_name=parties.are_guessed and not first)
         if fit == Fit.LISTED or (fit and not first) or (fit == Fit.BY_SHAPE and may_be_unlisted):
             return tokens[first].start if first else 0, fit
     return None
 
 
 def _starts(text: str, tokens: Sequence[Token]) -> Iterator[tuple[int, bool]]:
-    """The likeliest first: where two words were run together, the line's start, and then any capital or year."""
+    """Yields each token at which an attribution may start, and whether its words may be unlisted there.
+
+    The likeliest come first: where two words were run together, then the line's start, then any capital or year.
+    """
     openings = [
         at
         for at in range(max(len(tokens) - _MOST_TOKENS, 1), len(tokens))
@@ -129,7 +137,7 @@ def _starts(text: str, tokens: Sequence[Token]) -> Iterator[tuple[int, bool]]:
 
 def _may_open(text: str, before: Token, token: Token) -> bool:
     changes_script = before.word.isascii() and before.word.isalpha() and _case_of(text[token.start]) == "n"
-    return text[token.start].isupper() or token.word == US or dates.is_year(token.word) or changes_script
+    return text[token.start].isupper() or token.word == OUR_NAME or dates.is_year(token.word) or changes_script
 
 
 def _is_run_on(text: str, before: Token, token: Token) -> bool:
@@ -138,15 +146,16 @@ def _is_run_on(text: str, before: Token, token: Token) -> bool:
 
 
 def _fit(text: str, tokens: Sequence[Token], any_name: bool) -> Fit | None:
-    has_us, date = any(token.word == US for token in tokens), _date_among(text, tokens)
+    """Says how these tokens make an attribution, if they do. With `any_name`, it need not name us."""
+    has_us, date = any(token.word == OUR_NAME for token in tokens), _date_among(text, tokens)
     if date is None or not (has_us or any_name):
         return None
-    others = [token for token in tokens if token not in date and token.word != US]
+    others = [token for token in tokens if token not in date and token.word != OUR_NAME]
     wording = Counter(token.word for token in others)
     if has_us and any(wording <= vocabulary for vocabulary in _vocabularies()):
         return Fit.LISTED if date else Fit.UNDATED if others and ends_in_colon(text) else None
     words = [text[token.start : token.end] for token in others]
-    if not (date and ends_in_colon(text) and may_be_the_apps(" ".join(words))):
+    if not (date and ends_in_colon(text) and may_be_app_wording(" ".join(words))):
         return None
     is_listed_language = any(map(_tells_language, wording))
     if any_name and (has_us or is_listed_language):
@@ -156,19 +165,19 @@ def _fit(text: str, tokens: Sequence[Token], any_name: bool) -> Fit | None:
     if not all(word[0].isalpha() and not _IS_UNSPACED.match(word) for word in words):
         return None
     opening = [word for at, word in enumerate(words) if others[at] == tokens[at]]
-    has_late_capital = any(word[0].isupper() for word in words[bool(opening) :])
+    has_late_capital = any(word[0].isupper() for word in (words[1:] if opening else words))
     return Fit.BY_SHAPE if _opens_well(opening, tokens[len(opening)]) and not has_late_capital else None
 
 
 def _opens_well(opening: Sequence[str], following: Token) -> bool:
-    """A short "Dne" or "Ar an" may stand before the date. Anything more may have been typed there."""
+    """Says whether the words before the date can be the app's, as a short "Dne" or "Ar an" can."""
     if all(_case_of(word[0]) == "n" for word in opening):
         return len(opening) <= 1
-    return following.word != US and opening[0][0].isupper() and sum(map(len, opening)) <= _LONGEST_OPENING
+    return following.word != OUR_NAME and opening[0][0].isupper() and sum(map(len, opening)) <= _LONGEST_OPENING
 
 
 def _date_among(text: str, tokens: Sequence[Token]) -> list[Token] | None:
-    """The tokens of the date, which are none if there is no number. None if the numbers are no date."""
+    """Returns the tokens of the date: an empty list if there is no number, and None if the numbers are no date."""
     numbers = [at for at, token in enumerate(tokens) if token.word.isdecimal()]
     if not numbers:
         return []
@@ -183,6 +192,7 @@ def _date_among(text: str, tokens: Sequence[Token]) -> list[Token] | None:
 
 
 def _widest_date(text: str, tokens: Sequence[Token], numbers: Sequence[int]) -> list[Token] | None:
+    """Returns the longest run of tokens around the numbers that is still a date."""
     first, last = numbers[0], numbers[-1]
 
     def is_date(first: int, last: int) -> bool:
@@ -204,6 +214,7 @@ def _widest_date(text: str, tokens: Sequence[Token], numbers: Sequence[int]) -> 
 
 @functools.cache
 def _vocabularies() -> list[Counter[str]]:
+    """Returns, for each language, the words of its attributions."""
     return [Counter(token.word for token in tokens_of(tidied(words))) for words in lexicon.entries("layout", "wrote")]
 
 

@@ -1,4 +1,4 @@
-"""What a bounce says about the mail that it returns. Anyone can write one, so all of this is only a claim."""
+"""Reads what a bounce says about the mail that it returns. Anyone can write a bounce, so all of it is only a claim."""
 
 import re
 from dataclasses import dataclass
@@ -16,9 +16,9 @@ _NOT_FINAL = re.compile(r"(?i)[^:]{0,60}?(?:delay|warning|success|relayed|still 
 
 @dataclass(frozen=True)
 class Bounce:
-    failed: bool  # Not a mere delay, or a report of success.
-    status: str  # Such as 5.1.1; empty if it gives none.
-    message_ids: list[str]  # That the returned mail may have had, the likeliest first.
+    failed: bool  # False for a mere delay, or a report of success.
+    status: str  # A code such as 5.1.1, or empty if the bounce gives none.
+    message_ids: list[str]  # The ids that the returned mail may have had, the likeliest first.
     text: str  # Its subject and the start of its body, undecoded.
 
 
@@ -30,4 +30,9 @@ def read(mail: Screened) -> Bounce:
     status = _STATUS.search(body)
     message_ids = _RETURNED_ID.findall(body) + headers.message_ids(mail, "in-reply-to")
     failed = "failed" in actions if actions else not _NOT_FINAL.match(subject)
-    return Bounce(failed, status[0] if status else "", message_ids[:_MOST_IDS], f"{subject}\n{body}")
+    return Bounce(
+        failed=failed,
+        status=status[0] if status else "",
+        message_ids=message_ids[:_MOST_IDS],
+        text=f"{subject}\n{body}",
+    )

@@ -1,4 +1,4 @@
-"""Whether a text is a date and nothing else, in any of the languages in date_words.toml."""
+"""Decides whether a text is a date and nothing else, in any of the languages in date_words.toml."""
 
 import functools
 import itertools
@@ -33,12 +33,12 @@ def _languages_by_word() -> dict[str, set[str]]:
 
 
 def languages_of(word: str) -> set[str]:
-    """Those in which dates have this word."""
+    """Returns the languages that use this word in dates."""
     return _languages_by_word().get(folded(word)[0], set())
 
 
 def is_date(text: str) -> bool:
-    """With or without a time. Its words must be those of one language, and it has no number to spare."""
+    """Says whether a text is a date, with or without a time. It may use only one language, and no spare number."""
     rest, clocks = _CLOCK.subn(" ", _OFFSET.sub(" ", tidied(text), 1), 1)
     rest, years = _YEAR.subn(" ", rest, 1)
     tokens = _TOKEN.findall(rest)
@@ -58,8 +58,8 @@ def is_year(text: str) -> bool:
     return bool(_YEAR.fullmatch(text))
 
 
-def less_stamp(line: str) -> str:
-    """A line that has both a date and a time of day, without them."""
+def without_time_stamp(line: str) -> str:
+    """Takes the date and the time of day out of a line that has both. Any other line stays as it is."""
     if not (_CLOCK.search(line) and _STAMP.search(line)):
         return line
 

@@ -1,4 +1,4 @@
-"""What kind of mail this is. Only a reply can hold an answer, and nothing else is ever answered."""
+"""Tells replies from bounces, automatic mail, reactions and forwards. Only a reply can hold an answer, or gets one."""
 
 import re
 from collections.abc import Sequence
@@ -49,7 +49,7 @@ _OPAQUE = {
 
 
 def kind_of(mail: Screened, envelope_sender: str | None = None) -> Kind:
-    """By the header alone. `envelope_sender` is None where it is not known."""
+    """Tells a mail's kind by its header alone. `envelope_sender` is None if it is not known."""
     subject, content_type = tidied(headers.subject(mail)), mail.value("content-type").lower()
     is_report = content_type.startswith("multipart/report")
     if is_report and "delivery-status" not in content_type:
@@ -81,13 +81,13 @@ def _says_automatic(mail: Screened) -> bool:
         or bool(is_bulk or precedence & {"auto_reply", "auto-reply"})
         or any(value.lower() not in ("no", "false") for name in _AUTOMATIC_FIELDS for value in mail.values(name))
         or mail.value("x-apple-action").lower() == "vacation"
-        # A rule of the sender's own; one that redirects to us names another mailbox.
+        # An inbox rule of the sender's wrote it. A rule that only redirects mail to us names another mailbox.
         or headers.sole_sender(mail) in headers.addresses(mail, "x-ms-exchange-inbox-rules-loop")
     )
 
 
 def kind_by_parts(mail: Screened, contents: Contents) -> Kind:
-    """For a mail whose header is a reply's. Raises Unreadable if the text is out of reach."""
+    """Tells the kind of a mail whose header is a reply's. Raises Unreadable if its text is encrypted or packed."""
     types = {attachment.type for attachment in contents.attachments}
     if _REACTION_TYPE in types or any(attachment.is_reaction for attachment in contents.attachments):
         return Kind.REACTION
@@ -106,10 +106,10 @@ def kind_by_parts(mail: Screened, contents: Contents) -> Kind:
 
 
 def tells_of_reaction(own: Sequence[str]) -> bool:
-    """Outlook marks a reaction by nothing but this line."""
+    """Says whether the writer's lines announce a reaction. Outlook marks one by nothing but such a line."""
     return any(_REACTED.search(line[:200]) for line in own[:6])
 
 
 def follows_a_forward(mail: Screened) -> bool:
-    """Whether the subject shows that the thread has been through other hands."""
+    """Says whether the subject shows that the thread has been forwarded at some point."""
     return bool(_WAS_FORWARDED.match(tidied(headers.subject(mail))))

@@ -1,4 +1,4 @@
-"""All that the files in languages/ say, as one table of phrases and a few patterns. No reply declares its language."""
+"""Loads the files in languages/ as phrases and patterns. All languages apply at once, since no reply names its own."""
 
 import functools
 import re
@@ -7,12 +7,22 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from importlib.resources import files
-from typing import Any
+from typing import Any, Literal, NamedTuple
 
 from inbound.replies.words import Word, folded, tidied, words_of
 
-# Where two phrases are spelled alike, the earlier role wins, and the cautious ones come first.
-ROLES = (
+Sense = Literal[
+    # The keys of a [phrases] table, which languages/README.md explains.
+    "neither", "reject", "no", "edit", "regret", "noted", "praise", "please", "greeting", "courtesy", "joiner",
+    "anyway", "approve", "consent", "yes", "object", "honorific", "after_name", "hedge", "because",
+    # What scanning.py finds without a list.
+    "name", "addressee", "pause", "unknown",
+]  # fmt: skip
+"""What a phrase does in a line."""
+
+# The senses that a phrase can have anywhere in a line. If two phrases are spelled alike, the earlier sense wins, so
+# the cautious ones come first.
+LISTED_SENSES: tuple[Sense, ...] = (
     *("neither", "reject", "no", "edit", "regret", "noted", "praise", "please", "greeting", "courtesy", "joiner"),
     *("anyway", "approve", "consent", "yes"),
 )
@@ -21,38 +31,48 @@ _PIECE = re.compile(r"[()\[\]|]|[^()\[\]|]+")
 
 @dataclass
 class Phrases:
-    """A tree of words. A writer may leave accents out, but not put others: "dừng" (stop) is not "đúng" (right)."""
+    """A tree of phrases, with one word at each level.
+
+    A writer may leave accents out, but may not use other ones: "dừng" (stop) is not "đúng" (right).
+    """
 
     following: dict[str, "Phrases"] = field(default_factory=dict)
-    endings: list[tuple[str, tuple[frozenset[str], ...]]] = field(default_factory=list)
+    endings: list[tuple[Sense, tuple[frozenset[str], ...]]] = field(default_factory=list)
 
-    def add(self, role: str, words: Sequence[Word]) -> None:
+    def add(self, sense: Sense, words: Sequence[Word]) -> None:
         node = self
         for word in words:
             node = node.following.get(word.bare) or node.following.setdefault(word.bare, Phrases())
-        node.endings.append((role, tuple(word.accents for word in words)))
+        node.endings.append((sense, tuple(word.accents for word in words)))
 
-    def longest(self, words: Sequence[Word], start: int) -> tuple[str, int]:
-        """The role of the longest phrase that starts here, and where it ends; ("", start) if none does."""
-        node, found = self, ("", start)
+    def longest(self, words: Sequence[Word], start: int) -> tuple[Sense | None, int]:
+        """Returns the sense of the longest phrase that starts here, and its end. Without one: (None, start)."""
+        node = self
+        found: tuple[Sense | None, int] = (None, start)
         for end in range(start + 1, len(words) + 1):
             if words[end - 1].bare not in node.following:
                 break
             node = node.following[words[end - 1].bare]
-            if node.endings and (role := node._role(tuple(word.accents for word in words[start:end]))):
-                found = (role, end)
+            if node.endings and (sense := node._sense(tuple(word.accents for word in words[start:end]))):
+                found = (sense, end)
         return found
 
-    def _role(self, typed: tuple[frozenset[str], ...]) -> str:
-        """With its accents, "cho gửi" lets it go. Without any, it may as well be "chờ gửi", which holds it back."""
-        fitting = [(role, accents) for role, accents in self.endings if all(map(frozenset.issubset, typed, accents))]
+    def _sense(self, typed: tuple[frozenset[str], ...]) -> Sense | None:
+        """Picks among the phrases that end here, by the accents that were typed.
+
+        "cho gửi" (let it go) has an accent that settles it. "cho gui" may as well be "chờ gửi" (hold it back), so it
+        gets the more cautious sense.
+        """
+        fitting = [(sense, accents) for sense, accents in self.endings if all(map(frozenset.issubset, typed, accents))]
         exact = [ending for ending in fitting if ending[1] == typed and any(typed)]
-        return (exact or fitting)[0][0] if fitting else ""
+        return (exact or fitting)[0][0] if fitting else None
 
     def at(self, words: Sequence[Word], start: int) -> bool:
+        """Says whether a phrase starts at this word."""
         return bool(self.longest(words, start)[0])
 
     def among(self, words: Sequence[Word]) -> bool:
+        """Says whether a phrase starts at any of the words."""
         return any(word.bare in self.following and self.at(words, at) for at, word in enumerate(words))
 
 
@@ -63,31 +83,42 @@ def _languages() -> list[dict[str, Any]]:
 
 
 def entries(table: str, key: str) -> list[str]:
+    """Returns one list from every language file, joined."""
     return [entry for language in _languages() for entry in language.get(table, {}).get(key, ())]
 
 
-def tables(name: str) -> list[dict[str, Any]]:
-    """That table of each language."""
-    return [language.get(name, {}) for language in _languages()]
+class StockSignature(NamedTuple):
+    pattern: str  # A regular expression, in which "{device}" stands for the name of a phone or an app.
+    own_devices: tuple[str, ...]  # Names of devices that only this language has.
+
+
+def stock_signatures() -> list[StockSignature]:
+    layouts = [language.get("layout", {}) for language in _languages()]
+    return [
+        StockSignature(pattern, tuple(layout.get("own_devices", ())))
+        for layout in layouts
+        for pattern in layout.get("stock", ())
+    ]
 
 
 def any_of(table: str, *keys: str) -> str:
-    """A regular expression for tidied text."""
+    """Returns a regular expression that matches any of those entries in tidied text."""
     return "(?:" + "|".join(dict.fromkeys(tidied(entry) for key in keys for entry in entries(table, key))) + ")"
 
 
 @functools.cache
-def phrases(*roles: str) -> Phrases:
+def phrases(*senses: Sense) -> Phrases:
+    """Returns the phrases that have these senses, in all languages."""
     tree = Phrases()
-    for role in roles:
-        for pattern in entries("phrases", role):
+    for sense in senses:
+        for pattern in entries("phrases", sense):
             for words in _choices(iter(_PIECE.findall(tidied(pattern)))):
-                tree.add(role, words)
+                tree.add(sense, words)
     return tree
 
 
 def _choices(pieces: Iterator[str]) -> list[tuple[Word, ...]]:
-    """Every phrase that `a (b|c) [d]` stands for."""
+    """Returns every phrase that a pattern such as `a (b|c) [d]` stands for."""
     finished: list[tuple[Word, ...]] = []
     growing: list[tuple[Word, ...]] = [()]
     for piece in pieces:
@@ -98,13 +129,14 @@ def _choices(pieces: Iterator[str]) -> list[tuple[Word, ...]]:
             continue
         tails: Iterable[tuple[Word, ...]] = [tuple(words_of(piece))]
         if piece in "([":
-            tails = _choices(pieces) + ([()] if piece == "[" else [])
+            tails = [*_choices(pieces), ()] if piece == "[" else _choices(pieces)
         growing = [head + tail for head in growing for tail in tails]
     return finished + growing
 
 
 @functools.cache
 def spellings() -> dict[str, list[str]]:
+    """Maps a name as the directory has it to the other ways in which its bearer may sign."""
     found: dict[str, list[str]] = defaultdict(list)
     for language in _languages():
         for name, others in language.get("spellings", {}).items():

@@ -1,4 +1,4 @@
-"""Links in a reply, as mail apps wrap them and as link scanners rewrite them."""
+"""Recognises links in a reply, as mail apps wrap them and as link scanners rewrite them."""
 
 import re
 from collections.abc import Iterable
@@ -22,13 +22,13 @@ _OF_A_QUERY = re.compile(r"[%=&/]|\w\.[a-z]")
 _OF_A_SCANNER = re.compile(r"://|[?&]d(?:omain)?=")
 _OF_A_PROGRAM = re.compile(r"[\w%-]{20}|source=g(?:mail)?\b")
 _LONG_PIECE = 20
-_LONGEST = 4000
+_LONGEST_LINK = 4000
 _WRAP_WIDTHS = range(40, 81)
 _PROOFPOINT_ESCAPE = re.compile(r"-([0-9A-F]{2})")
 
 
 def rejoined(text: str) -> str:
-    """The text with each link that was broken at the margin on one line again, where it is sure to be one link."""
+    """Puts each link that was wrapped over several lines back on one, where the pieces are surely one link."""
     pieces, done = [], 0
     while link := URL.search(text, done):
         rest, end = _rest_of(link, text)
@@ -38,11 +38,11 @@ def rejoined(text: str) -> str:
 
 
 def _rest_of(link: re.Match[str], text: str) -> tuple[str, int]:
-    """What follows it on the next lines, and where that ends. A typed word there must not pass for a piece of it."""
+    """Returns the rest of a link on the next lines, and where it ends. A typed word must not pass for a piece of it."""
     is_bracketed = text[link.start() - 1 : link.start()] == "<"
     width = len(text[max(link.end() - 2 * _WRAP_WIDTHS.stop, 0) : link.end()].rpartition("\n")[2])
     rest, end = "", link.end()
-    while len(rest) < _LONGEST and (following := _NEXT_PIECE.match(text, end)) and not URL.match(following[1]):
+    while len(rest) < _LONGEST_LINK and (following := _NEXT_PIECE.match(text, end)) and not URL.match(following[1]):
         piece = following[1]
         if is_bracketed and text.startswith(">", following.end()):
             return rest + piece, following.end()
@@ -55,13 +55,13 @@ def _rest_of(link: re.Match[str], text: str) -> tuple[str, int]:
 
 
 def listed_number(line: str) -> str | None:
-    """Its number, if the line is an entry in a converter's list of links."""
+    """Returns the number of a line that is an entry in a converter's list of links, such as "[1] https://..."."""
     entry = _LISTED.fullmatch(line)
     return entry and (entry[1] or entry[2])
 
 
 def is_made_by_a_program(link: str) -> bool:
-    """A scanner's link that does not say where it leads, or the map that Gmail links a street address to."""
+    """Says whether a link is a scanner's opaque one, or the map link that Gmail adds to a street address."""
     return bool(_OF_A_PROGRAM.search(link))
 
 
@@ -71,7 +71,7 @@ def host_of(link: str) -> str:
 
 
 def carried_by(link: str) -> str:
-    """What follows a link's host, decoded. There a scanner puts the link that it replaced, or that link's host."""
+    """Returns what follows a link's host, decoded. A scanner puts the link that it replaced there, or its host."""
     host = _HOST.match(link)
     rest = link[host.end() :] if host else ""
     if rest.startswith("/v2/url?"):
@@ -80,7 +80,7 @@ def carried_by(link: str) -> str:
 
 
 def replaced_by(link: str, candidates: Iterable[str]) -> str | None:
-    """The candidate that a scanner has replaced with this link, if there is one."""
+    """Returns the candidate that a scanner has replaced with this link, if there is one."""
     carried = carried_by(link)
     named = [each for each in candidates if host_of(each) and host_of(each) in carried]
     if "://" not in carried:

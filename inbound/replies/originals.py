@@ -1,4 +1,4 @@
-"""A notice as it left, in the forms in which a mail app may quote it."""
+"""Holds a notice as it was sent, and prepares its text for comparison with a quote."""
 
 import bisect
 import itertools
@@ -18,6 +18,8 @@ _SUBJECT_OF_REPLY = re.compile(r"\Amailto:[^?]*+\?subject=([^&]*+)")
 
 @dataclass(frozen=True)
 class Original:
+    """A notice as it was sent."""
+
     plain: str
     html: str
     subject: str = ""
@@ -34,7 +36,7 @@ class Original:
 
     @cached_property
     def subjects(self) -> set[str]:
-        """Its own and its prepared replies', without "Re:". A notice from 0.1 was kept without its own."""
+        """Its subject and those of its prepared replies, without "Re:". Release 0.1 did not keep the first."""
         prepared = (unquote(found[1]) for link in self.links if (found := _SUBJECT_OF_REPLY.match(link)))
         return {subject.removeprefix("Re: ") for subject in (self.subject, *prepared)} - {""}
 
@@ -44,27 +46,31 @@ class Original:
 
     @property
     def style_sheets(self) -> list[str]:
-        """Some converters leave them in the text, apart or run together."""
+        """Its style sheets, each alone and all run together, since some converters leave them in the text."""
         sheets = [" ".join(sheet.split()) for sheet in self._markup.style_sheets]
         return [*sheets, " ".join(sheets)]
 
 
 def narrowed(text: str, alphabet: Collection[str]) -> str:
-    """A reply in a narrow charset has "?" for each character that the charset lacks."""
+    """Writes "?" for each character outside ASCII and the alphabet, as a reply in a narrow charset does."""
     return text.translate({ord(each): "?" for each in set(text) if not each.isascii() and each not in alphabet})
 
 
-class Form:
-    """One text of a notice as a single run of characters, so that it does not matter where a quote's lines end."""
+class NoticeText:
+    """The plain or the HTML text of a notice, ready to compare with a quote.
 
-    def __init__(self, text: str, is_of_first_notice: bool) -> None:
-        self._text, self.is_of_first_notice = text, is_of_first_notice
+    `spelling` is the whole text as one run of characters, so that it does not matter where a quote's lines end. Every
+    position here is an index into it.
+    """
+
+    def __init__(self, text: str, *, is_first_notice: bool) -> None:
+        self._text, self.is_first_notice = text, is_first_notice
         self._lines = text.split("\n")
         pieces, last = [], ""
         for line in spelled(text).split("\n"):
             pieces.append(DIGIT_GAP + line if last.isdecimal() and line[:1].isdecimal() else line)
             last = line[-1:] or last
-        self.run = "".join(pieces)
+        self.spelling = "".join(pieces)
         self._ends = list(itertools.accumulate(map(len, pieces)))
 
     @cached_property
@@ -77,33 +83,34 @@ class Form:
 
     @cached_property
     def letters_and_digits(self) -> str:
-        return re.sub(r"\W+", "", self.run)
+        return re.sub(r"\W+", "", self.spelling)
 
     def opens_with(self, spelling: str) -> bool:
-        """With or without its first line."""
-        return self.run.startswith(spelling) or self.run.startswith(spelling, self._ends[0])
+        """Says whether the notice opens with this spelling, with or without its first line."""
+        return self.spelling.startswith(spelling) or self.spelling.startswith(spelling, self._ends[0])
 
     def after(self, spelling: str, at: int) -> int | None:
-        """Where the notice goes on, if it has this here. A line may have been broken between two numbers."""
-        if self.run.startswith(spelling, at):
+        """Returns where this spelling ends, if the notice has it at `at`. A line may break between two numbers."""
+        if self.spelling.startswith(spelling, at):
             return at + len(spelling)
-        return at + 1 + len(spelling) if self.run.startswith(DIGIT_GAP + spelling, at) else None
+        return at + 1 + len(spelling) if self.spelling.startswith(DIGIT_GAP + spelling, at) else None
 
     def is_line_break(self, at: int) -> bool:
-        at -= self.run.startswith(DIGIT_GAP, at - 1)
+        at -= self.spelling.startswith(DIGIT_GAP, at - 1)
         return at == 0 or self._ends[bisect.bisect_left(self._ends, at)] == at
 
     def is_word_break(self, at: int) -> bool:
-        """Cut anywhere else, 1900 would be 190."""
-        if self.is_line_break(at) or DIGIT_GAP in self.run[at - 1 : at + 1]:
+        """Says whether a quote may be cut here. Cut inside a word, 1900 would become 190."""
+        if self.is_line_break(at) or DIGIT_GAP in self.spelling[at - 1 : at + 1]:
             return True
-        if not self.run[at - 1 : at + 1].isascii() and not any(map(str.isdecimal, self.run[at - 1 : at + 1])):
+        if not self.spelling[at - 1 : at + 1].isascii() and not any(map(str.isdecimal, self.spelling[at - 1 : at + 1])):
             return True
         number = bisect.bisect_left(self._ends, at)
         words, left = self._lines[number].split(), self._ends[number] - at
         lengths = itertools.accumulate(len(spelled(word)) for word in reversed(words))
-        return left - self.run.count(DIGIT_GAP, at, self._ends[number]) in lengths
+        return left - self.spelling.count(DIGIT_GAP, at, self._ends[number]) in lengths
 
     def lines_between(self, start: int, end: int) -> list[str]:
+        """Returns the notice's lines that lie between two positions, or that either position cuts."""
         first, last = bisect.bisect_right(self._ends, start), bisect.bisect_left(self._ends, end)
         return [line.removeprefix("| ") for line in self._lines[first : last + 1] if spelled(line)]

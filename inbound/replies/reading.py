@@ -1,27 +1,29 @@
-"""What a mail is, what its writer wrote, and what that answers."""
+"""Reads a reply: what kind of mail it is, what its writer wrote, and what that answers. Start here."""
 
 import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 
-from inbound.mime import headers, html_text, parts, smime
+from inbound.mime import headers, html_text, parts
 from inbound.mime.screening import Screened, Unreadable
 from inbound.replies import kinds, relabelling, standing, stock, subjects
-from inbound.replies.accounts import Account, Accountant, Piece
+from inbound.replies.accounts import Account, Accountant, LeftOver
 from inbound.replies.attributions import Parties
+from inbound.replies.grammar import Answer, WhyUnclear
 from inbound.replies.kinds import Kind
 from inbound.replies.lines import Role
-from inbound.replies.names import names_of
 from inbound.replies.originals import Original
 from inbound.replies.own_lines import is_closing
+from inbound.replies.scanning import names_of
 from inbound.replies.words import DIGIT_GAP, spelled
 
+# These two search the source itself, so that even text in a comment or a script counts as hidden text.
 _ANY_TEXT = re.compile(r">\s*+(?!&nbsp;)[^<]|\A\s*+[^<]")
+_NOT_BODY = re.compile(r"<style\b.*?(?:</style>|\Z)", re.DOTALL | re.IGNORECASE)
 _CLEARSIGNED = re.compile(
     r"\s*+-----BEGIN PGP SIGNED MESSAGE-----\n(?:Hash: [\w,]++\n)*+\n((?:(?!-----BEGIN PGP).*+\n)*+)"
     r"-----BEGIN PGP SIGNATURE-----\n(?:(?:Version|Comment): .*+\n)*+\n[A-Za-z0-9+/=\n]*+-----END PGP SIGNATURE-----"
 )
-_NOT_BODY = re.compile(r"<style\b.*?(?:</style>|\Z)", re.DOTALL | re.IGNORECASE)
 _TIP_ANCHOR = re.compile(r"AboutSenderIdentification[^<>]{0,2000}+>.{0,500}?</a>", re.DOTALL | re.IGNORECASE)
 _USUAL_NAME = "Signoff"
 
@@ -32,45 +34,45 @@ class Context:
 
     names: tuple[str, ...] = ()  # The writer's names and addresses, beside those in From.
     gateway: tuple[str, ...] = ()  # Our name and address.
-    standing: Sequence[str] = ()
+    standing: Sequence[str] = ()  # The writer's known signatures, footers and banners.
     originals: Sequence[Original] | None = None  # The notices that it may quote, the newest first.
-    covers: Collection[str] = ()  # The header fields that are vouched for.
+    covers: Collection[str] = ()  # The header fields that the accepted signature covers.
 
 
 @dataclass(frozen=True)
 class Reading:
-    """No text in it holds a code or one of our links."""
+    """The result of reading a mail. No text in it holds a code or one of our links."""
 
     kind: Kind
-    answer: str | None = None  # approve, reject, edit or unclear; None unless it is a reply.
+    answer: Answer | None = None  # None unless the mail is a reply.
     cause: str = ""  # Why it is unclear or unreadable.
     detail: str = ""  # A rejection's reason, an edit's new text, or the left-over text.
     text: str = ""  # The writer's own words.
-    agreed_text: str = ""  # The own lines that every part has.
+    agreed_text: str = ""  # Those of the writer's lines that every part has.
     edit_lines: int = 0  # How many of an edit's lines stand above its closing.
-    says_approve: bool = False  # Whether or not that counts.
-    says_anyway: bool = False
-    round: int = 0  # Of the clarify that it answers: see subjects.round_of.
-    left_over: list[str] = field(default_factory=list)  # Each paragraph once, though two parts have it.
-    missing: list[str] = field(default_factory=list)  # From the middle of the quoted notice.
+    says_approve: bool = False  # The words approve, whether or not the approval counts.
+    says_anyway: bool = False  # The words are "Approve anyway".
+    round: int = 0  # The round of the clarify that it answers: see subjects.round_of.
+    left_over: list[str] = field(default_factory=list)  # Each paragraph is listed once, even if two parts have it.
+    missing: list[str] = field(default_factory=list)  # Lines that are gone from the middle of the quoted notice.
     may_stand: list[str] = field(default_factory=list)  # Left-over text that could be standing, as each part has it.
-    has_remark: bool = False  # Whether any left-over text could not.
+    has_remark: bool = False  # Some left-over text could not be standing text.
     accounts: list[Account] = field(default_factory=list)
 
     @property
     def is_only_standing(self) -> bool:
-        """Then a typed word may have been taken for standing text that equals it."""
+        """Whether the reply has only standing text. A typed word may then have been taken for such text."""
         return self.cause == "empty" and any(account.texts(Role.STANDING) for account in self.accounts)
 
     @property
     def is_mere_courtesy(self) -> bool:
-        """Thanks, "OK" or nothing at all."""
+        """Whether the reply says only thanks, "OK" or nothing at all."""
         is_polite = self.cause in ("acknowledgement", "empty") and not self.is_only_standing
         return is_polite and not self.left_over and not self.missing
 
 
 def read(mail: Screened, context: Context) -> Reading:
-    """For a mail whose header is a reply's: see kinds.kind_of. Never raises."""
+    """Reads a mail whose header is a reply's (see kinds.kind_of). If it cannot, the reading's kind is UNREADABLE."""
     try:
         reading = _read(mail, context)
         relabelled = relabelling.as_quoted_printable(mail, context.covers) if reading.answer else None
@@ -82,7 +84,7 @@ def read(mail: Screened, context: Context) -> Reading:
 
 
 def _read(mail: Screened, context: Context) -> Reading:
-    inner = smime.signed_content(mail)
+    inner = parts.smime_content(mail)
     contents = parts.contents(inner or mail)
     if (kind := kinds.kind_by_parts(mail, contents)) != Kind.REPLY:
         return Reading(kind)
@@ -90,16 +92,23 @@ def _read(mail: Screened, context: Context) -> Reading:
     theirs = (*context.names, headers.display_name(mail), sender)
     names = tuple(name.partition("@")[0] for name in theirs)
     if context.originals is None:
-        parties = Parties((*context.gateway, _USUAL_NAME), theirs, are_guessed=True)
+        parties = Parties(ours=(*context.gateway, _USUAL_NAME), theirs=theirs, are_guessed=True)
     else:
-        parties = Parties(context.gateway, theirs)
-    accountant = Accountant(parties, names, context.standing, context.originals, subject)
+        parties = Parties(ours=context.gateway, theirs=theirs)
+    accountant = Accountant(
+        parties=parties, names=names, known=context.standing, originals=context.originals, subject=subject
+    )
     accounts = _accounts(contents, accountant)
     if any(account.is_forward for account in accounts):
         return Reading(Kind.FORWARD)
     if any(kinds.tells_of_reaction(account.texts(Role.LEFT_OVER)) for account in accounts):
         return Reading(Kind.REACTION)
-    found = _agreed(accounts, accountant.of_subject(subject), subjects.round_of(subject), context.originals or ())
+    found = _combined(
+        accounts,
+        subject=accountant.of_subject(subject),
+        round=subjects.round_of(subject),
+        originals=context.originals or (),
+    )
     decides = found.answer != "unclear" or found.says_approve
     if decides and not inner and (cause := relabelling.misfit(mail, contents, context.covers)):
         raise Unreadable(cause)
@@ -111,10 +120,10 @@ def _read(mail: Screened, context: Context) -> Reading:
 
 
 def _accounts(contents: parts.Contents, accountant: Accountant) -> list[Account]:
-    """Of each way in which the mail shows itself. If there is HTML, its writer saw that."""
+    """Returns an account of each way in which the mail can be shown: as plain text, and as HTML."""
     accounts = []
     if source := contents.html:
-        # A link's target is not shown, but Microsoft's tip is known by it.
+        # Microsoft's first-contact tip is known by the target of its link, so that target is written into the text.
         shown = html_text.shown(_TIP_ANCHOR.sub(rf"\g<0> https://{stock.TIP_LINK} ", source))
         # HTML in which everything is hidden is not empty: the plain part may be that same text, laid bare.
         if shown.text or _ANY_TEXT.search(_NOT_BODY.sub("", source)):
@@ -122,37 +131,43 @@ def _accounts(contents: parts.Contents, accountant: Accountant) -> list[Account]
             if shown.at_most != shown.text:
                 accounts.append(accountant.of_part("html on some screens", shown.at_most))
     if contents.plain.strip() or not accounts:
-        plain = accountant.of_part("plain", _less_armour(contents.plain), contents.is_plain_narrow)
+        plain = accountant.of_part("plain", _without_pgp_armour(contents.plain), is_narrow=contents.is_plain_narrow)
         if not accounts or not _adds_nothing(plain, accounts[-1]):
             accounts.insert(0, plain)
     return accounts
 
 
 def _adds_nothing(plain: Account, html: Account) -> bool:
-    """Samsung's plain part is its HTML with the line breaks left out. Another may only point to the HTML."""
+    """Says whether the plain part can be ignored beside the HTML.
+
+    Samsung's plain part is its HTML with the line breaks left out. Another app's may only point to the HTML.
+    """
     if {line.role for line in plain.lines} - {None} == {Role.STANDING}:
         return True
     if not (plain.left_over or plain.missing):
         return False
     own = (Role.ANSWER, Role.STANDING, Role.LEFT_OVER)
-    has_same_words = _run(plain.texts(*own)) == _run(html.texts(*own)) and not plain.missing
-    return has_same_words or _run(plain.as_written) == _run(html.as_written)
+    has_same_words = _joined_spelling(plain.texts(*own)) == _joined_spelling(html.texts(*own)) and not plain.missing
+    return has_same_words or _joined_spelling(plain.as_written) == _joined_spelling(html.as_written)
 
 
-def _run(lines: Sequence[str]) -> str:
+def _joined_spelling(lines: Sequence[str]) -> str:
     return spelled("".join(lines)).replace(DIGIT_GAP, "")
 
 
-def _less_armour(plain: str) -> str:
-    """The text inside an inline PGP signature (RFC 4880, 7), which is not checked."""
+def _without_pgp_armour(plain: str) -> str:
+    """Returns the text inside an inline PGP signature (RFC 4880, 7). The signature is not checked."""
     signed = _CLEARSIGNED.match(plain)
     return re.sub(r"(?m)^- ", "", signed[1]) + plain[signed.end() :] if signed else plain
 
 
-def _agreed(parts: list[Account], subject: Account, round: int, originals: Sequence[Original]) -> Reading:
+def _combined(parts: list[Account], *, subject: Account, round: int, originals: Sequence[Original]) -> Reading:
+    """Makes one reading of all the parts. A rejection in any part wins, and an approval needs them all to agree."""
     meanings = [part.meaning for part in parts]
     pieces = [piece for account in (subject, *reversed(parts)) for piece in account.left_over]
-    own = [[line.text.strip() for line in part.lines if not line.quoted and _is_own(line.role)] for part in parts]
+    own = [
+        [line.text.strip() for line in part.lines if not line.in_quote_block and _is_own(line.role)] for part in parts
+    ]
     shared = set.intersection(*map(set, own))
     found = Reading(
         Kind.REPLY,
@@ -176,7 +191,9 @@ def _agreed(parts: list[Account], subject: Account, round: int, originals: Seque
             return replace(found, answer="approve")
     elif meanings[0].answer == "edit" and not (differ or found.has_remark or found.missing):
         return replace(found, answer="edit", detail=meanings[0].text)
-    return replace(found, answer="unclear", cause=_cause(found, parts, differ), detail="\n\n".join(found.left_over))
+    return replace(
+        found, answer="unclear", cause=_why_unclear(found, parts, differ) or "", detail="\n\n".join(found.left_over)
+    )
 
 
 def _is_own(role: Role | None) -> bool:
@@ -184,17 +201,21 @@ def _is_own(role: Role | None) -> bool:
 
 
 def _own_words(account: Account) -> str:
-    lines = [line.text.rstrip() for line in account.lines if _is_own(line.role) or (line.is_blank and not line.quoted)]
+    lines = [
+        line.text.rstrip()
+        for line in account.lines
+        if _is_own(line.role) or (line.is_blank and not line.in_quote_block)
+    ]
     return re.sub(r"\n{3,}", "\n\n", "\n".join(lines)).strip()
 
 
 def _within_limit(texts: list[str]) -> list[str]:
-    """Each part may have its own spelling of them."""
+    """Returns the distinct texts, or none if they are too long. The limit allows for a spelling in each of 3 parts."""
     return list(dict.fromkeys(texts)) if sum(map(len, texts)) <= 3 * standing.MAX_CHARACTERS else []
 
 
-def _is_confirmed(found: Reading, parts: list[Account], pieces: list[Piece], originals: Sequence[Original]) -> bool:
-    """Whether this is an "Approve anyway" with nothing but what a clarify has shown.
+def _is_confirmed(found: Reading, parts: list[Account], pieces: list[LeftOver], originals: Sequence[Original]) -> bool:
+    """Says whether this is an "Approve anyway" with no left-over text but what a clarify has shown.
 
     The clarify that answers an "Approve anyway" is of a later round, so the same reply sent again does not confirm it.
     """
@@ -210,14 +231,16 @@ def _is_confirmed(found: Reading, parts: list[Account], pieces: list[Piece], ori
     return not asks and all(map(shown.has, [*(piece.text for piece in pieces), *missing]))
 
 
-def _cause(found: Reading, parts: list[Account], differ: bool) -> str:
+def _why_unclear(found: Reading, parts: list[Account], differ: bool) -> WhyUnclear | None:
     if differ:
         return "parts-differ"
-    if any(line.quoted and line.is_remark and line.role == Role.LEFT_OVER for part in parts for line in part.lines):
+    if any(
+        line.in_quote_block and line.is_remark and line.role == Role.LEFT_OVER for part in parts for line in part.lines
+    ):
         return "quote-changed"
     if found.missing:
         return "quote-changed"
     if found.says_approve:
         return "question" if found.left_over == ["?"] else "extra-text"
-    cause = parts[0].meaning.cause
+    cause = parts[0].meaning.why_unclear
     return "not-understood" if cause == "empty" and found.left_over else cause

@@ -22,7 +22,7 @@ _SOFT_BREAK = re.compile(rb"[^=\s]=\r\n|=20\r\n| =\r\n")
 
 
 def misfit(mail: Screened, contents: Contents, covers: Collection[str]) -> str | None:
-    """Why the body does not fit a field that no signature covers, if it does not."""
+    """Returns why the body does not fit a header field that no signature covers, or None if it fits."""
     described = parts.description(mail)
     if "content-type" not in covers and not all(_STOCK_MARGIN.fullmatch(text.strip()) for text in contents.margins):
         return "there is text outside the mail's parts, and its Content-Type is not signed"
@@ -46,7 +46,10 @@ def _is_utf8(data: bytes) -> bool:
 
 
 def as_quoted_printable(mail: Screened, covers: Collection[str]) -> Screened | None:
-    """The mail with this label put back. Taking it off would turn pieces of quoted lines into own ones."""
+    """Returns the mail labelled as quoted-printable, if it looks as though someone took that unsigned label off.
+
+    Without the label, the pieces of a wrapped quoted line would be read as the writer's own lines.
+    """
     name = "content-transfer-encoding"
     if name in covers or mail.value(name).lower() in ("quoted-printable", "base64"):
         return None

@@ -23,53 +23,53 @@ _TOKEN = re.compile(
 )
 _END_OF_TOKEN = re.compile(r"(?m)^([\x1e> \t]*+)[\w-]{0,71}+\.[\w-]{43}(?![\w.-])", re.ASCII)
 _SCHEME_OF_LINK = re.compile(rf"(?:https?://|mailto:)\s*+(?={re.escape(LINK)})")
-# As lynx lists it, decoded.
+# A prepared reply as lynx lists it, with its escapes decoded.
 _PREPARED_REPLY = re.compile(
     rf"(?m)mailto:[^\s?]{{1,300}}+\?subject=Re: {re.escape(SUBJECT)}&body=\S++(?:(?: \S++){{1,2}}$)?"
 )
-_INK = re.compile(r"\S")
+_NOT_SPACE = re.compile(r"\S")
 
 
 @dataclass(frozen=True)
-class Ours:
-    """What the notices that a reply may quote have in them."""
+class SentStrings:
+    """The links, subjects and check numbers of the notices that a reply may quote."""
 
     links: Collection[str] = ()
     subjects: Collection[str] = ()
-    check_numbers: Collection[str] | None = None
+    check_numbers: Collection[str] | None = None  # None if they are not known. Then any may be ours.
 
     @functools.cached_property
     def stand_ins(self) -> dict[str, str]:
-        """For each way to write one of them, the longest first."""
+        """Maps each way to write a link or subject to what replaces it, the longest first."""
         found = {spelling: LINK for link in self.links for spelling in _spellings(link)}
         found |= dict.fromkeys(self.subjects, SUBJECT)
         return dict(sorted(found.items(), key=lambda item: -len(item[0])))
 
 
-def scrubbed(text: str, ours: Ours = Ours()) -> str:
-    """The one way in which a reply's text may be stored, shown or passed on.
+def scrubbed(text: str, sent: SentStrings = SentStrings()) -> str:
+    """Returns the text without secrets. A reply's text must pass through here before it is stored, shown or sent.
 
-    Any grant's code, link and check number are known by their shape. With the notices at hand, theirs are also found
+    Any grant's code, link and check number are known by their shape. With `sent`, those of the notices are also found
     where a mail app has cut them up or a scanner has hidden them, and a bank's "check number 4471" is left alone.
     """
-    text = links.rejoined(_replaced(text, ours.stand_ins))
+    text = links.rejoined(_replaced(text, sent.stand_ins))
     text = _CODE.sub(CODE, _TOKEN.sub(LINK, _PREPARED_REPLY.sub(LINK, text)))
-    for body in {body.replace("-", "") for subject in ours.subjects for body in _CODE_BODY.findall(subject)}:
+    for body in {body.replace("-", "") for subject in sent.subjects for body in _CODE_BODY.findall(subject)}:
         if body[:4] in text.upper():
             text = re.sub(r"[\W_]{0,12}".join(body), CODE, text, flags=re.IGNORECASE)
-    hosts = {links.host_of(link) for link in ours.links} - {""}
+    hosts = {links.host_of(link) for link in sent.links} - {""}
     text = links.URL.sub(lambda url: LINK if _leads_to_us(url[0], hosts) else url[0], _SCHEME_OF_LINK.sub("", text))
     text = _END_OF_TOKEN.sub(rf"\1{LINK}", text)
-    return _check_number().sub(lambda found: found[1] + CODE if _is_ours(found[2], ours) else found[0], text)
+    return _check_number().sub(lambda found: found[1] + CODE if _was_sent(found[2], sent) else found[0], text)
 
 
 def check_numbers_in(notice: str) -> set[str]:
-    """Text that others wrote has its colon in brackets there."""
+    """Returns a notice's own check numbers. In text that others wrote, the notice has the colon in brackets."""
     return {number for label, number in _check_number().findall(notice) if ":" in label}
 
 
-def _is_ours(check_number: str, ours: Ours) -> bool:
-    return ours.check_numbers is None or check_number in ours.check_numbers
+def _was_sent(check_number: str, sent: SentStrings) -> bool:
+    return sent.check_numbers is None or check_number in sent.check_numbers
 
 
 def _spellings(link: str) -> Iterator[str]:
@@ -78,7 +78,7 @@ def _spellings(link: str) -> Iterator[str]:
 
 
 def _replaced(text: str, stand_ins: Mapping[str, str]) -> str:
-    """Whatever white space stands in the text or in what is looked for."""
+    """Replaces each key with its stand-in, whatever white space stands in the text or in the key."""
     squeezed = "".join(text.split())
     for wanted, stand_in in stand_ins.items():
         if len(run := "".join(wanted.split())) > 1 and run in squeezed:
@@ -89,10 +89,11 @@ def _replaced(text: str, stand_ins: Mapping[str, str]) -> str:
 
 
 def _replaced_in_pieces(text: str, squeezed: str, run: str, stand_in: str) -> str:
-    inks, pieces, done, passed = _INK.finditer(text), [], 0, 0
+    """Replaces `run` where white space breaks it up. `squeezed` is the text without any white space."""
+    characters, pieces, done, passed = _NOT_SPACE.finditer(text), [], 0, 0
     while (at := squeezed.find(run, passed)) >= 0:
-        first = next(itertools.islice(inks, at - passed, None))
-        last = next(itertools.islice(inks, len(run) - 2, None))
+        first = next(itertools.islice(characters, at - passed, None))
+        last = next(itertools.islice(characters, len(run) - 2, None))
         pieces += [text[done : first.start()], stand_in]
         done, passed = last.end(), at + len(run)
     return "".join([*pieces, text[done:]])

@@ -1,4 +1,4 @@
-"""Standing text: what a person's mail app or gateway adds to each reply: a signature, footer, banner or label."""
+"""Recognises standing text: a signature, footer, banner or label that is added to each of a person's replies."""
 
 import functools
 import itertools
@@ -7,22 +7,22 @@ from collections.abc import Collection, Iterable, Sequence
 
 from inbound.replies import dates, links, stock
 from inbound.replies.lines import Line, Role
-from inbound.replies.words import DIGIT_GAP, has_ink, spelled
+from inbound.replies.words import DIGIT_GAP, has_visible_text, spelled
 
-MAX_CHARACTERS = 20_000  # Of the left-over text in one reply that can be confirmed or remembered.
+MAX_CHARACTERS = 20_000  # So much of one reply's left-over text can be confirmed or remembered.
 
 _LONG_ID = re.compile(r"(?<![\w+/=-])(?!\+)(?=[A-Za-z_+/=-]*+\d)[\w+/=-]{8,}+", re.ASCII)
 
 
 def key(text: str) -> str:
-    """The same for a text however it is wrapped or converted, and whatever its links, long ids and time stamps are."""
+    """Returns a key that stays the same however a text is wrapped, and whatever its links, ids and time stamps are."""
     return "".join(map(_key_of_line, text.split("\n")))
 
 
 def _key_of_line(line: str) -> str:
-    line = stock.less_stock(line)
+    line = stock.without_stock_signature(line)
     bare = links.LINK_OR_NOTE.sub(lambda link: link["address"] or ("" if link["note"] else "@"), line)
-    words = spelled(_LONG_ID.sub("@", dates.less_stamp(bare))).replace(DIGIT_GAP, "")
+    words = spelled(_LONG_ID.sub("@", dates.without_time_stamp(bare))).replace(DIGIT_GAP, "")
     if words.strip("@"):
         return words
     # A link that stands alone is known by its host and an id by its length, or any other would pass for it.
@@ -32,7 +32,7 @@ def _key_of_line(line: str) -> str:
 
 
 def paragraphs(text: str) -> list[str]:
-    return ["\n".join(lines) for written, lines in itertools.groupby(text.split("\n"), has_ink) if written]
+    return ["\n".join(lines) for written, lines in itertools.groupby(text.split("\n"), has_visible_text) if written]
 
 
 @functools.lru_cache(4096)
@@ -41,12 +41,12 @@ def _keys_of_paragraphs(text: str) -> frozenset[str]:
 
 
 def mark(lines: Sequence[Line], texts: Iterable[str], role: Role) -> None:
-    """Gives the role to lines that are, together, a whole paragraph of one of the texts."""
+    """Gives the role to each run of lines that equals a whole paragraph of one of the texts."""
     known = {each for text in texts for each in _keys_of_paragraphs(text)}
     if not known:
         return
     written = [line for line in lines if not line.is_blank and line.role != Role.FRAME]
-    keys = [_key_of_line(line.text) if line.is_open and not line.is_remark else None for line in written]
+    keys = [_key_of_line(line.text) if line.is_unaccounted and not line.is_remark else None for line in written]
     at = 0
     while at < len(written):
         end = _end_of_longest(keys, at, known)
@@ -56,6 +56,7 @@ def mark(lines: Sequence[Line], texts: Iterable[str], role: Role) -> None:
 
 
 def _end_of_longest(keys: Sequence[str | None], start: int, candidates: Collection[str]) -> int:
+    """Returns the end of the longest run of keys from `start` that equals a candidate, or `start`."""
     so_far, end = "", start
     for at in range(start, len(keys)):
         if (following := keys[at]) is None or not candidates:
@@ -67,7 +68,7 @@ def _end_of_longest(keys: Sequence[str | None], start: int, candidates: Collecti
 
 
 class Shown:
-    """Text that a person has been shown, to tell whether another text is nothing but whole lines of it."""
+    """Text that a person has been shown."""
 
     def __init__(self, texts: Iterable[str] = ()) -> None:
         self._run, self._breaks = "", {0}
@@ -80,6 +81,7 @@ class Shown:
             self._breaks.add(len(self._run))
 
     def has(self, text: str) -> bool:
+        """Says whether a text is nothing but whole lines of what was shown, however it is wrapped."""
         places: Collection[int] = self._breaks
         for line in filter(None, map(_key_of_line, text.split("\n"))):
             places = {at + len(line) for at in places if self._run.startswith(line, at)}
@@ -89,7 +91,7 @@ class Shown:
 
 
 def once_each(texts: Iterable[str]) -> list[str]:
-    """Less those that only spell earlier ones in another way, and less all that is past the limit."""
+    """Returns the texts without those that repeat an earlier one, cut to MAX_CHARACTERS in all."""
     kept: list[str] = []
     room, shown = MAX_CHARACTERS, Shown()
     for text in texts:

@@ -1,4 +1,4 @@
-"""What a reply's subject has beyond the one that we sent."""
+"""Finds what a reply's subject has beyond the one that we sent."""
 
 import re
 
@@ -13,16 +13,19 @@ _PREFIXES = re.compile(rf"\A(?:\s*+{_PREFIX})*+\s*+", re.IGNORECASE)
 
 
 def left_over(scrubbed_subject: str) -> str:
-    """As a line to show back and to remember; empty if there is nothing but prefixes and usual tags."""
+    """Returns the added words as a line to show and to remember. Reply prefixes and usual tags do not count."""
     rest = " ".join(_USUAL.sub(" ", _ROUND.sub("", tidied(scrubbed_subject))).split()).strip("-–—:;, ")
     return f"Subject: {rest}" if spelled(rest) else ""
 
 
-def less_prefixes(subject: str) -> str:
+def without_prefixes(subject: str) -> str:
     return _PREFIXES.sub("", subject)
 
 
 def round_of(subject: str) -> int:
-    """A clarify that answers an "Approve anyway" has a number before its code, and so have the replies to it."""
+    """Returns the round of clarifying that a subject belongs to, which is 0 for the first.
+
+    A clarify that answers an "Approve anyway" has a number such as "(#1)" before its code, and so have replies to it.
+    """
     found = _ROUND.search(subject)
     return int(found[1]) if found else 0

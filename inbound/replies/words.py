@@ -1,4 +1,4 @@
-"""Text as words to compare, whatever its case, width or accents."""
+"""Normalises text, so that words compare equal whatever their case, width or accents."""
 
 import functools
 import re
@@ -7,14 +7,13 @@ from typing import NamedTuple
 
 LINK, CODE, SUBJECT = "[link]", "[code]", "[subject]"
 """What stands in a reply's text for one of our links, a code or check number, and the subject that we sent."""
-STOP_SIGNS = "👎❌❎🚫⛔🛑✋🙅✖✗✘"
 
 # Scripts that are written without spaces, or whose spacing varies: each character is a word.
 UNSPACED = "\u3005\u3041-\u30fa\u30fc\u3400-\u9fff\uac00-\ud7a3"
 _LETTER = rf"(?:[^\W_{UNSPACED}]|[\u0300-\u036f])"
 _WORD = re.compile(rf"[{UNSPACED}]|{_LETTER}++(?:['’]{_LETTER}++)*+|[:;]-?\)|:-?[(/|](?![\w/])|-_-|\.{{2,}}+|\S")
 _JOINING_HYPHEN = re.compile(r"(?<=[^\W\d_])-(?=[^\W\d_])")
-_NO_INK = re.compile("[\xad\u034f\u200b-\u200f\u2060-\u2064\ufe0e\ufe0f\ufeff\U0001f3fb-\U0001f3ff]")
+_INVISIBLE = re.compile("[\xad\u034f\u200b-\u200f\u2060-\u2064\ufe0e\ufe0f\ufeff\U0001f3fb-\U0001f3ff]")
 _LIGATURE = re.compile("[\ufdfa\ufdfb]")  # Each would grow to as many as 18 letters.
 _ACCENT = re.compile("[\u0300-\u036f]")
 
@@ -35,7 +34,7 @@ _BETWEEN_DIGITS = re.compile(r"(\d)[^\S\n]++(?=\d)")
 class Word(NamedTuple):
     bare: str  # Lower case, without accents.
     accents: frozenset[str]
-    start: int  # In the tidied line.
+    start: int  # A position in the tidied line.
     end: int
 
     @property
@@ -44,16 +43,18 @@ class Word(NamedTuple):
 
 
 def tidied(text: str) -> str:
-    return text if text.isascii() else unicodedata.normalize("NFKC", _LIGATURE.sub("\ufffd", _NO_INK.sub("", text)))
+    """Returns the text in Unicode's NFKC form, without invisible characters."""
+    return text if text.isascii() else unicodedata.normalize("NFKC", _LIGATURE.sub("\ufffd", _INVISIBLE.sub("", text)))
 
 
 def words_of(line: str) -> list[Word]:
-    """Of a tidied line. Each sign is a word too."""
+    """Splits a tidied line into words. Each sign is a word too."""
     return [Word(*folded(word[0]), *word.span()) for word in _WORD.finditer(_JOINING_HYPHEN.sub(" ", line))]
 
 
 @functools.lru_cache(8192)
 def folded(word: str) -> tuple[str, frozenset[str]]:
+    """Returns a word in lower case without its accents, and those accents."""
     word = word.casefold()
     if len(word) > 1:
         word = word.replace("'", "").replace("’", "")
@@ -65,12 +66,12 @@ def folded(word: str) -> tuple[str, frozenset[str]]:
 
 
 def spelled(text: str) -> str:
-    """What is left of text however a mail app wraps or converts it: its words, numbers and signs. Line ends stay."""
+    """Returns what no mail app changes when it wraps or converts a text: words, numbers and signs. Line ends stay."""
     text = _LINK_IN_PARENTHESES.sub(r"\1\2", tidied(text).casefold()).replace(LINK, "")
     text = _UNDERLINE.sub("", _SLANTED_BAR.sub("", text))
     text = _RULE.sub("", _MARKS.sub("", _TELLING_MARK.sub(lambda mark: _AS_SPELLED[mark[0]], text)))
     return "\n".join("".join(line.split()) for line in _BETWEEN_DIGITS.sub(rf"\1{DIGIT_GAP}", text).split("\n"))
 
 
-def has_ink(text: str) -> bool:
+def has_visible_text(text: str) -> bool:
     return bool(tidied(text).strip())

@@ -1,1 +1,1 @@
-"""Where mail comes from."""
+"""Fetches mail from mailboxes, and takes it in over SMTP."""

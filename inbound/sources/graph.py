@@ -1,4 +1,4 @@
-"""A Microsoft 365 mailbox through Microsoft Graph: delta queries for what is new, and raw MIME for each mail."""
+"""Reads a Microsoft 365 mailbox through Microsoft Graph: delta queries for what is new, and raw MIME for each mail."""
 
 import asyncio
 import contextlib
@@ -14,16 +14,18 @@ import httpx
 from inbound.mime.screening import MAX_MESSAGE_BYTES
 from inbound.sources.interface import Entry, Folder, MailboxUnavailable, Reader, TooLarge
 
-_NAMES = {"inbox": "inbox", "sent": "sentitems", "junk": "junkemail"}  # The same in every language.
-_PAGE = 200
+_NAMES = {"inbox": "inbox", "sent": "sentitems", "junk": "junkemail"}  # These work in every language.
+_PAGE_SIZE = 200
 # An ordinary id changes when its mail is moved.
-_HEADERS = {"Prefer": f'IdType="ImmutableId", odata.maxpagesize={_PAGE}'}
+_HEADERS = {"Prefer": f'IdType="ImmutableId", odata.maxpagesize={_PAGE_SIZE}'}
 _ID = re.compile(r"[A-Za-z0-9_=-]{1,512}")
 _LONGEST_CALL_SECONDS = 300
-_LOST_PLACE = ("syncstatenotfound", "syncstateinvalid", "resyncrequired")
+_EXPIRED_CURSOR_CODES = ("syncstatenotfound", "syncstateinvalid", "resyncrequired")
 
 
 class _Refused(MailboxUnavailable):
+    """Microsoft Graph answered with a status other than 200."""
+
     def __init__(self, status: int, body: bytes) -> None:
         code = re.search(rb'"code"\s*:\s*"([\w.]{1,80})"', body)
         self.status, self.code = status, code[1].decode() if code else ""
@@ -37,7 +39,7 @@ class GraphReader(Reader):
         self._folder_ids: dict[Folder, str] = {}
 
     async def newest(self, most: int, folder: Folder = "inbox") -> list[Entry]:
-        query = f"$select=receivedDateTime&$orderby=receivedDateTime%20desc&$top={min(max(most, 1), _PAGE)}"
+        query = f"$select=receivedDateTime&$orderby=receivedDateTime%20desc&$top={min(max(most, 1), _PAGE_SIZE)}"
         entries: list[Entry] = []
         async with contextlib.aclosing(self._pages(f"mailFolders/{_NAMES[folder]}/messages?{query}")) as pages:
             async for page in pages:
@@ -72,7 +74,7 @@ class GraphReader(Reader):
         try:
             pages = [page async for page in self._pages(link)]
         except _Refused as refusal:
-            if link == start or not (refusal.status == 410 or refusal.code.lower() in _LOST_PLACE):
+            if link == start or not (refusal.status == 410 or refusal.code.lower() in _EXPIRED_CURSOR_CODES):
                 raise
             pages = [page async for page in self._pages(start)]
         if "@odata.deltaLink" not in pages[-1]:
@@ -117,6 +119,8 @@ class GraphReader(Reader):
 
 
 def _entries(page: dict[str, Any], again: bool) -> list[Entry]:
-    """Mail that was removed, or only marked read, comes without its date."""
+    """Returns the mails on a page. One that was removed, or only marked as read, has no date and is left out."""
     dated = (mail for mail in page.get("value", []) if mail.get("receivedDateTime") and "@removed" not in mail)
-    return [Entry(mail["id"], datetime.fromisoformat(mail["receivedDateTime"]).timestamp(), again) for mail in dated]
+    return [
+        Entry(mail["id"], datetime.fromisoformat(mail["receivedDateTime"]).timestamp(), again=again) for mail in dated
+    ]

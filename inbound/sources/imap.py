@@ -1,4 +1,4 @@
-"""A mailbox over IMAP. Folders are opened read-only and bodies are peeked at, so no flag changes."""
+"""Reads a mailbox over IMAP. Folders are opened read-only and bodies are fetched with PEEK, so no flag changes."""
 
 import asyncio
 import contextlib
@@ -15,7 +15,7 @@ from inbound.sources.interface import Entry, Folder, MailboxUnavailable, Reader,
 
 T = TypeVar("T")
 
-_MARKS = {"sent": rb"\Sent", "junk": rb"\Junk"}
+_SPECIAL_USE_FLAGS = {"sent": rb"\Sent", "junk": rb"\Junk"}
 _UIDS_PER_FETCH = 500
 _UIDS_PER_SEARCH = 50_000  # imaplib refuses an answer of more than a megabyte.
 _ID = re.compile(r"([0-9a-f]{12})-([1-9][0-9]{0,9})")
@@ -26,14 +26,14 @@ class Session(Protocol):
     """A connection that is secured and logged in, and is made again when it breaks."""
 
     async def run(self, work: Callable[[IMAPClient], T]) -> T:
-        """Off the event loop. Every fault is a ConnectionError."""
+        """Runs the work in a thread, off the event loop. Raises ConnectionError for any fault."""
 
     def close(self) -> None: ...
 
 
 @dataclass(frozen=True)
-class _Opened:
-    generation: str  # UIDs mean something only within one account, folder and UIDVALIDITY.
+class _OpenFolder:
+    generation: str  # A hash of account, folder and UIDVALIDITY. A UID means something only within it.
     count: int
     next_uid: int
 
@@ -48,7 +48,7 @@ class ImapReader(Reader):
         self._named: dict[Folder, str | None] = {"inbox": "INBOX", "sent": sent}
         self._found = dict(self._named)
         self._session = new_session()
-        self._watchers: list[Session] = []  # Not in use. IDLE occupies a connection, so each waiter has its own.
+        self._watchers: list[Session] = []  # Spare sessions for `wait`. IDLE occupies one, so each waiter has its own.
 
     async def has(self, folder: Folder) -> bool:
         return bool(self._found.get(folder) or await self._run(self._session, lambda each: self._name(each, folder)))
@@ -87,7 +87,9 @@ class ImapReader(Reader):
 
         def received_at(client: IMAPClient) -> float:
             opened = self._open(client, "inbox")
-            entries = _entries(client, opened, [int(uid)], False) if opened and opened.generation == generation else []
+            entries = (
+                _entries(client, opened, [int(uid)], again=False) if opened and opened.generation == generation else []
+            )
             return entries[0].received_at if entries else 0
 
         return await self._run(self._session, received_at)
@@ -109,7 +111,7 @@ class ImapReader(Reader):
         state = known[1] if known else None
 
         def watch(client: IMAPClient) -> bool | None:
-            """Whether the inbox has changed; None if the server cannot say when it does."""
+            """Says whether the inbox has changed. Returns None if it has not and the server has no IDLE."""
             nonlocal state
             opened = self._open(client, "inbox")
             assert opened, "every account has an inbox"
@@ -117,7 +119,7 @@ class ImapReader(Reader):
                 return True
             if not client.has_capability("IDLE"):
                 return None
-            # No longer than a poll: an announcement can be lost on its way, or in imaplib's buffer.
+            # Wait no longer than a poll would, since an announcement can be lost on its way or in imaplib's buffer.
             client.idle()
             client.idle_check(min(self._poll, 60))
             client.idle_done()
@@ -137,15 +139,15 @@ class ImapReader(Reader):
             session.close()
 
     def _name(self, client: IMAPClient, folder: Folder) -> str | None:
-        self._found[folder] = name = self._found.get(folder) or client.find_special_folder(_MARKS[folder])
+        self._found[folder] = name = self._found.get(folder) or client.find_special_folder(_SPECIAL_USE_FLAGS[folder])
         return name
 
-    def _open(self, client: IMAPClient, folder: Folder) -> _Opened | None:
+    def _open(self, client: IMAPClient, folder: Folder) -> _OpenFolder | None:
         if not (name := self._name(client, folder)):
             return None
         status = client.select_folder(name, readonly=True)
         generation = hashlib.sha256(f"{self._account}\n{folder}\n{status[b'UIDVALIDITY']}".encode()).hexdigest()
-        return _Opened(generation[:12], status[b"EXISTS"], status.get(b"UIDNEXT", 0))
+        return _OpenFolder(generation=generation[:12], count=status[b"EXISTS"], next_uid=status.get(b"UIDNEXT", 0))
 
     async def _run(self, session: Session, work: Callable[[IMAPClient], T]) -> T:
         try:
@@ -155,7 +157,7 @@ class ImapReader(Reader):
             raise MailboxUnavailable(str(error)) from None
 
 
-def _uids_after(client: IMAPClient, opened: _Opened, last: int) -> list[int]:
+def _uids_after(client: IMAPClient, opened: _OpenFolder, last: int) -> list[int]:
     if not opened.count:
         return []
     starts = range(last + 1, opened.next_uid if opened.count > _UIDS_PER_SEARCH else 0, _UIDS_PER_SEARCH)
@@ -164,9 +166,9 @@ def _uids_after(client: IMAPClient, opened: _Opened, last: int) -> list[int]:
     return sorted(uid for span in spans for uid in client.search(["UID", span]) if uid > last)
 
 
-def _entries(client: IMAPClient, opened: _Opened, uids: list[int], again: bool) -> list[Entry]:
+def _entries(client: IMAPClient, opened: _OpenFolder, uids: list[int], again: bool) -> list[Entry]:
     dates = {}
     for start in range(0, len(uids), _UIDS_PER_FETCH):
         for uid, facts in client.fetch(uids[start : start + _UIDS_PER_FETCH], ["INTERNALDATE"]).items():
             dates[uid] = date.timestamp() if (date := facts.get(b"INTERNALDATE")) else 0
-    return [Entry(f"{opened.generation}-{uid}", dates[uid], again) for uid in uids if uid in dates]
+    return [Entry(f"{opened.generation}-{uid}", dates[uid], again=again) for uid in uids if uid in dates]

@@ -1,4 +1,4 @@
-"""Reading a mailbox, whatever keeps it. Nothing is marked read, moved or deleted."""
+"""The interface for reading a mailbox, whichever provider keeps it. No mail is marked as read, moved or deleted."""
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
@@ -8,7 +8,7 @@ Folder = Literal["inbox", "sent", "junk"]
 
 
 class MailboxUnavailable(Exception):
-    """It may work later. The text says why not now, and holds no secret."""
+    """The mailbox cannot be read now, but may be later. The message says why, and holds no secret."""
 
 
 class TooLarge(Exception):
@@ -20,33 +20,38 @@ class TooLarge(Exception):
 
 @dataclass(frozen=True)
 class Entry:
-    id: str  # Opaque, and never another mail's.
+    """One mail in the listing of a folder."""
+
+    id: str  # An opaque id, which no other mail ever gets.
     received_at: float  # 0 if the mailbox does not say.
-    again: bool = False  # It may have been in the folder before the cursor, under this id or another.
+    again: bool = False  # The mail may have been listed before the cursor, under this id or another.
 
 
 class Reader(ABC):
     async def has(self, folder: Folder) -> bool:
-        """Whether mail that lands in this folder can be seen."""
+        """Says whether mail that lands in this folder can be seen."""
         return True
 
     @abstractmethod
     async def newest(self, most: int, folder: Folder = "inbox") -> list[Entry]:
-        """Newest first."""
+        """Lists up to `most` mails, the newest first."""
 
     @abstractmethod
     async def fetch(self, message_id: str, folder: Folder = "inbox") -> bytes | None:
-        """The raw mail, or None if the folder has no such mail. The id may come from an agent. May raise TooLarge."""
+        """Returns the raw mail, or None if the folder has no such mail. May raise TooLarge.
+
+        The id may come from an agent, so it must not be trusted.
+        """
 
     @abstractmethod
     async def received_at(self, message_id: str) -> float:
-        """When a mail that `fetch` gave reached the inbox, by the mailbox's clock and never by its Date. Or 0."""
+        """Returns when a fetched mail reached the inbox, by the mailbox's clock and never by its Date field, or 0."""
 
     @abstractmethod
     async def changes(self, cursor: str | None, folder: Folder = "inbox") -> tuple[list[Entry], str]:
-        """Mail that came after `cursor` (all of it for None), oldest first, and the next cursor.
+        """Lists the mail that came after `cursor`, the oldest first, and returns the next cursor.
 
-        A mail may be given again, and is never skipped. A cursor that no longer holds gives all of it again.
+        A mail may be listed twice, but is never skipped. None, or a cursor that is no longer valid, lists all the mail.
         """
 
     @abstractmethod
@@ -54,4 +59,4 @@ class Reader(ABC):
         """Returns when the inbox may have mail newer than `cursor` (or than now), and after `seconds` at the latest."""
 
     async def aclose(self) -> None:  # noqa: B027
-        """Ends its connections."""
+        """Closes the reader's connections."""

@@ -1,4 +1,4 @@
-"""A Maildir, with its other folders as Maildir++ lays them out."""
+"""Reads a Maildir, with its other folders as Maildir++ lays them out."""
 
 import asyncio
 import contextlib
@@ -20,22 +20,22 @@ T = TypeVar("T")
 _PREFIX = "maildir "
 _LOOK_EVERY_SECONDS = 0.2
 _COARSEST_CLOCK_SECONDS = 2  # File times may be rounded by this much.
-_PARTS = ("new", "cur")  # In the order in which a mail moves, so that one that moves during a scan is still met.
+_PARTS = ("new", "cur")  # A mail moves in this order, so one that moves during a scan is still found.
 _TRASHED = re.compile(r":2,[A-S]*T[^/]*$")
 
 
-class _Place(NamedTuple):
-    changed_at: float  # Of the folder, by the file system's own clock.
-    settled: bool  # Any later change will show in that time.
-    seen: list[str]  # The mails so close to that time that the next scan meets them again.
+class _Cursor(NamedTuple):
+    changed_at: float  # When the folder last changed, by the file system's own clock.
+    settled: bool  # That time is so long ago that any later change must give a new one.
+    seen: list[str]  # The mails that came so close to that time that the next scan finds them again.
 
     @staticmethod
-    def of(cursor: str | None) -> "_Place | None":
-        return _Place(*json.loads(cursor.removeprefix(_PREFIX))) if cursor and cursor.startswith(_PREFIX) else None
+    def of(cursor: str | None) -> "_Cursor | None":
+        return _Cursor(*json.loads(cursor.removeprefix(_PREFIX))) if cursor and cursor.startswith(_PREFIX) else None
 
 
 class MaildirReader(Reader):
-    """An id is a hash of the file's unique name, and is only ever compared: it never becomes part of a path."""
+    """A mail's id is a hash of its file's unique name. It is only ever compared, and never becomes part of a path."""
 
     def __init__(self, inbox: Path, sent: Path) -> None:
         self._paths: dict[Folder, Path] = {"inbox": inbox, "sent": sent, "junk": inbox / ".Junk"}
@@ -76,29 +76,31 @@ class MaildirReader(Reader):
         return await self._in_thread(lambda: self._changes(cursor, folder))
 
     def _changes(self, cursor: str | None, folder: Folder) -> tuple[list[Entry], str]:
-        """Goes by ctime, which a move into the folder sets even when the mail is old."""
-        place, changed_at = _Place.of(cursor), self._changed_at(folder)
-        if cursor and place and place.settled and place.changed_at == changed_at:
+        """Finds new mail by each file's ctime, which a move into the folder sets even when the mail is old."""
+        last, changed_at = _Cursor.of(cursor), self._changed_at(folder)
+        if cursor and last and last.settled and last.changed_at == changed_at:
             return [], cursor
         settled = time.time() > changed_at + _COARSEST_CLOCK_SECONDS
-        since, given = (place.changed_at - _COARSEST_CLOCK_SECONDS, set(place.seen)) if place else (0, set())
+        since, given = (last.changed_at - _COARSEST_CLOCK_SECONDS, set(last.seen)) if last else (0, set())
         recent = [(mail_id, status) for mail_id, status in _statuses(self._scan(folder)) if status.st_ctime >= since]
         entries = [
-            Entry(mail_id, status.st_mtime, again=status.st_mtime < since if place else cursor is not None)
+            Entry(mail_id, status.st_mtime, again=status.st_mtime < since if last else cursor is not None)
             for mail_id, status in recent
             if mail_id not in given
         ]
         seen = sorted(mail_id for mail_id, status in recent if status.st_ctime >= changed_at - _COARSEST_CLOCK_SECONDS)
         entries.sort(key=lambda entry: entry.received_at)
-        return entries, _PREFIX + json.dumps(_Place(changed_at, settled, seen))
+        return entries, _PREFIX + json.dumps(_Cursor(changed_at=changed_at, settled=settled, seen=seen))
 
     async def wait(self, seconds: float, cursor: str | None = None) -> None:
-        place = _Place.of(cursor) or _Place(await self._in_thread(lambda: self._changed_at("inbox")), True, [])
+        last = _Cursor.of(cursor) or _Cursor(
+            await self._in_thread(lambda: self._changed_at("inbox")), settled=True, seen=[]
+        )
         with contextlib.suppress(TimeoutError):
             async with asyncio.timeout(seconds):
-                while await self._in_thread(lambda: self._changed_at("inbox")) == place.changed_at:
+                while await self._in_thread(lambda: self._changed_at("inbox")) == last.changed_at:
                     await asyncio.sleep(_LOOK_EVERY_SECONDS)
-                    if not place.settled:
+                    if not last.settled:
                         return
 
     def _parts(self, folder: Folder) -> list[Path]:
@@ -110,6 +112,7 @@ class MaildirReader(Reader):
         return max((part.stat().st_mtime for part in self._parts(folder)), default=0)
 
     def _scan(self, folder: Folder) -> dict[str, str]:
+        """Returns the path of each mail in a folder, by its id."""
         found = {}
         for part in self._parts(folder):
             with os.scandir(part) as files:

@@ -1,27 +1,32 @@
-"""A Mailera mailbox, through three tools of its MCP endpoint.
+"""Reads a Mailera mailbox through three tools of its MCP endpoint.
 
 A read key also reaches a tool that gives out one-time codes. It is never called, and no caller can name a tool.
 The service has no public specification, so each tool's arguments are taken from its own schema.
 """
 
 import asyncio
+import base64
 import contextlib
 import json
 import logging
 import re
 from collections.abc import AsyncIterator, Callable
 from contextlib import AbstractAsyncContextManager
+from datetime import UTC, datetime
+from email.header import Header
+from email.utils import format_datetime, formataddr, getaddresses
 from typing import Any, Literal
 
 from mcp import Client
 
-from inbound.sources import mailera_mail
-from inbound.sources.interface import Entry, Folder, MailboxUnavailable, Reader
+from inbound.mime.screening import MAX_MESSAGE_BYTES
+from inbound.sources.interface import Entry, Folder, MailboxUnavailable, Reader, TooLarge
 
 log = logging.getLogger(__name__)
 
 Tool = Literal["list_mailboxes", "list_messages", "get_message"]
 
+# For each argument that we pass, the names that a tool may have for it, the likeliest first.
 _ARGUMENTS = {
     "mailbox": ("mailboxid", "mailbox"),
     "message": ("messageid", "message", "id"),
@@ -30,9 +35,11 @@ _ARGUMENTS = {
     "offset": ("offset",),
     "page": ("page",),
 }
-_PAGE = 50
+_PAGE_SIZE = 50
 _LONGEST_CALL_SECONDS = 120
 _ID = re.compile(r"[\w@=+:-][\w@=+:.-]{0,255}", re.ASCII)
+_ADDRESS = re.compile(r"[\w.#$&'*+/=?^`{|}~-]{1,64}@[\w.-]{1,190}", re.ASCII)
+_MESSAGE_ID = re.compile(r"<?([!-;=?-~]{1,400}@[!-;=?-~]{1,400})>?")
 
 
 class _NotFound(MailboxUnavailable):
@@ -48,7 +55,7 @@ class MaileraReader(Reader):
         return folder == "inbox"
 
     async def is_listed(self) -> bool:
-        """Whether the key reaches this mailbox."""
+        """Says whether the key reaches this mailbox."""
         async with self._session() as client:
             listed = _items(await self._call(client, "list_mailboxes"))
         return any(str(mailbox.get("id")) == self._mailbox for mailbox in listed)
@@ -58,10 +65,10 @@ class MaileraReader(Reader):
 
     async def fetch(self, message_id: str, folder: Folder = "inbox") -> bytes | None:
         mail = await self._message(message_id) if folder == "inbox" else None
-        return await asyncio.to_thread(mailera_mail.rebuilt, mail) if mail else None
+        return await asyncio.to_thread(rebuilt, mail) if mail else None
 
     async def received_at(self, message_id: str) -> float:
-        return mailera_mail.received_at(await self._message(message_id) or {})
+        return _received_at(await self._message(message_id) or {})
 
     async def _message(self, message_id: str) -> dict[str, Any] | None:
         if not _ID.fullmatch(message_id):
@@ -81,7 +88,9 @@ class MaileraReader(Reader):
         prefix = f"mailera {self._mailbox} "
         known = set(json.loads(cursor.removeprefix(prefix))) if cursor and cursor.startswith(prefix) else set()
         listed = await self._list(folder, lambda entries: any(entry.id in known for entry in entries))
-        new = [Entry(entry.id, entry.received_at, cursor is not None) for entry in listed if entry.id not in known]
+        new = [
+            Entry(entry.id, entry.received_at, again=cursor is not None) for entry in listed if entry.id not in known
+        ]
         if known and len(new) == len(listed) > 0:
             log.warning("Mailera lists none of the mail that it listed before; any that it leaves out is not seen")
         return new[::-1], prefix + json.dumps([entry.id for entry in listed])
@@ -90,33 +99,33 @@ class MaileraReader(Reader):
         await asyncio.sleep(min(seconds, self._poll))
 
     async def _list(self, folder: Folder, enough: Callable[[list[Entry]], bool]) -> list[Entry]:
-        """Newest first. Paging ends early only where the service is seen to list in that order too."""
+        """Lists mail, the newest first. It stops at `enough` only if the service is seen to list in that order too."""
         if folder != "inbox":
             raise MailboxUnavailable("Mailera shows only the inbox")
         found: dict[str, Entry] = {}
-        place: dict[str, Any] = {}
+        paging: dict[str, Any] = {}
         async with self._session() as client:
             while True:
-                page = await self._call(client, "list_messages", mailbox=self._mailbox, limit=_PAGE, **place)
+                page = await self._call(client, "list_messages", mailbox=self._mailbox, limit=_PAGE_SIZE, **paging)
                 mails, before = _items(page), len(found)
                 ours = (mail for mail in mails if str(mail.get("mailbox_id", self._mailbox)) == self._mailbox)
-                found |= {str(mail["id"]): Entry(str(mail["id"]), mailera_mail.received_at(mail)) for mail in ours}
+                found |= {str(mail["id"]): Entry(str(mail["id"]), _received_at(mail)) for mail in ours}
                 entries = list(found.values())
                 if len(found) == before or (entries[0].received_at > entries[-1].received_at and enough(entries)):
                     break
-                if not (place := self._next_place(page, place, len(mails))):
+                if not (paging := self._next_page_arguments(page, paging, len(mails))):
                     break
         return sorted(found.values(), key=lambda entry: -entry.received_at)
 
-    def _next_place(self, page: Any, place: dict[str, Any], count: int) -> dict[str, Any]:
-        takes = _names(self._schemas["list_messages"])
+    def _next_page_arguments(self, page: Any, paging: dict[str, Any], count: int) -> dict[str, Any]:
+        takes = _argument_names(self._schemas["list_messages"])
         if "cursor" in takes:
             tables = [page, *page.values()] if isinstance(page, dict) else []
             named = (each.get("next_cursor") or each.get("nextCursor") for each in tables if isinstance(each, dict))
             return {"cursor": cursor} if (cursor := next(filter(None, named), None)) else {}
         if "offset" in takes:
-            return {"offset": place.get("offset", 0) + count}
-        return {"page": place.get("page", 1) + 1} if "page" in takes else {}
+            return {"offset": paging.get("offset", 0) + count}
+        return {"page": paging.get("page", 1) + 1} if "page" in takes else {}
 
     @contextlib.asynccontextmanager
     async def _session(self) -> AsyncIterator[Client]:
@@ -150,15 +159,15 @@ class MaileraReader(Reader):
         return result.structured_content or json.loads(text)
 
 
-def _names(schema: dict[str, Any]) -> dict[str, str]:
-    """The tool's own name for each argument that we know."""
+def _argument_names(schema: dict[str, Any]) -> dict[str, str]:
+    """Returns the tool's own name for each argument that we know."""
     offered = {re.sub("[_-]", "", name).lower(): name for name in schema.get("properties", {})}
     return {ours: offered[word] for ours, words in _ARGUMENTS.items() for word in words[::-1] if word in offered}
 
 
 def _arguments(tool: Tool, schema: dict[str, Any], values: dict[str, Any]) -> dict[str, Any]:
     arguments = {}
-    for ours, theirs in _names(schema).items():
+    for ours, theirs in _argument_names(schema).items():
         if ours in values:
             spec, value = schema["properties"][theirs], values[ours]
             if ours == "limit":
@@ -166,7 +175,7 @@ def _arguments(tool: Tool, schema: dict[str, Any], values: dict[str, Any]) -> di
             arguments[theirs] = int(value) if spec.get("type") == "integer" and str(value).isdigit() else value
     if lacking := sorted(set(schema.get("required", [])) - arguments.keys()):
         raise MailboxUnavailable(f"Mailera's {tool} needs the argument {lacking[0]}, which Signoff does not know")
-    if tool == "list_messages" and "mailbox" not in _names(schema):
+    if tool == "list_messages" and "mailbox" not in _argument_names(schema):
         raise MailboxUnavailable("Mailera's list_messages cannot be limited to one mailbox")
     return arguments
 
@@ -178,3 +187,49 @@ def _items(document: Any) -> list[dict[str, Any]]:
     if not isinstance(document, list):
         raise MailboxUnavailable("Mailera's answer holds no list")
     return [item for item in document if isinstance(item, dict) and "id" in item]
+
+
+def _received_at(mail: dict[str, Any]) -> float:
+    for name in ("received_at", "created_at"):  # Not `date`, which the sender sets.
+        with contextlib.suppress(KeyError, ValueError, TypeError):
+            at = datetime.fromisoformat(mail[name])
+            return at.replace(tzinfo=at.tzinfo or UTC).timestamp()
+    return 0
+
+
+def rebuilt(mail: dict[str, Any]) -> bytes:
+    """Rebuilds a raw mail from Mailera's JSON. It has no signature, so its sender is never verified."""
+    body = mail["body"] if isinstance(mail.get("body"), dict) else {}
+    kind = "html" if body.get("html") and not body.get("text") else "plain"
+    content = _utf8(body.get("html" if kind == "html" else "text"))
+    if len(content) > MAX_MESSAGE_BYTES * 0.7:  # Base 64 adds the rest.
+        raise TooLarge(MAX_MESSAGE_BYTES)
+    message_id = _MESSAGE_ID.fullmatch(str(mail.get("message_id")))
+    fields = {name.title(): ",\n ".join(_addresses(mail.get(name))) for name in ("from", "to", "cc")} | {
+        "Subject": Header(_line(mail.get("subject")), "utf-8").encode(),
+        "Date": format_datetime(datetime.fromtimestamp(_received_at(mail), UTC)),
+        "Message-ID": f"<{message_id[1]}>" if message_id else "",
+        "MIME-Version": "1.0",
+        "Content-Type": f"text/{kind}; charset=utf-8",
+        "Content-Transfer-Encoding": "base64",
+    }
+    header = "".join(f"{name}: {value}\n" for name, value in fields.items() if value)
+    return (header.encode() + b"\n" + base64.encodebytes(content)).replace(b"\n", b"\r\n")
+
+
+def _utf8(value: object) -> bytes:
+    return str(value or "").encode(errors="replace")
+
+
+def _line(value: object) -> str:
+    return " ".join(re.sub(r"[\x00-\x1f\x7f]", " ", _utf8(value)[:4000].decode(errors="ignore")).split())
+
+
+def _addresses(value: object) -> list[str]:
+    pairs: list[tuple[str, str]] = []
+    for each in value[:200] if isinstance(value, list) else [value]:
+        if isinstance(each, dict):
+            pairs.append((_line(each.get("name")), _line(each.get("address") or each.get("email"))))
+        else:
+            pairs += getaddresses([_line(each)])
+    return [formataddr((name[:100], address)) for name, address in pairs if _ADDRESS.fullmatch(address)]

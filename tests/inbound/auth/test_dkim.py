@@ -168,7 +168,7 @@ def test_the_body_is_hashed_as_dkimpy_does_wherever_it_is_cut(body, piece):
 
     # dkimpy keeps white space at the end of an unended last line, against RFC 6376, 3.4.4.
     expected = [Simple.canonicalize_body(body), Relaxed.canonicalize_body(body + b"\r\n")]
-    with mock.patch.object(dkim, "_PIECE", piece):
+    with mock.patch.object(dkim, "_PIECE_BYTES", piece):
         assert run(both()) == [hashlib.sha256(each).digest() for each in expected]
 
 

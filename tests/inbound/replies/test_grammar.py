@@ -36,7 +36,7 @@ def test_no_phrase_has_a_deciding_role_and_another():
         found = [roles for roles in spelled.values() if roles & approving and roles - approving]
         return found + [clash for following in node.following.values() for clash in clashes(following)]
 
-    assert clashes(lexicon.phrases(*lexicon.ROLES)) == []
+    assert clashes(lexicon.phrases(*lexicon.LISTED_SENSES)) == []
 
 
 @pytest.mark.parametrize(

@@ -83,7 +83,7 @@ def test_an_id_reaches_only_its_own_folder(desk, box, reader):
 
 @EVERY
 def test_a_mail_past_the_limit_is_refused_and_the_next_is_read(desk, box, reader, monkeypatch):
-    module = type(reader).__module__.replace("mailera", "mailera_mail")
+    module = type(reader).__module__
     monkeypatch.setattr(importlib.import_module(module), "MAX_MESSAGE_BYTES", 5000)
     box.add(letter("large", "x" * 6000), at=EARLIER)
     box.add(letter("small"))

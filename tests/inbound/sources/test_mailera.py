@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from inbound.mime.screening import screen
 from inbound.sources import mailera
 from inbound.sources.interface import MailboxUnavailable
-from inbound.sources.mailera_mail import rebuilt
+from inbound.sources.mailera import rebuilt
 from tests.support.mailboxes import letter
 
 
