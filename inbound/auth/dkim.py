@@ -80,7 +80,7 @@ async def check(mail: Screened, signers: Callable[[str], bool], lookup: TextReco
     return found
 
 
-def passing(signatures: list[Signature]) -> Signature | None:
+def first_passing(signatures: list[Signature]) -> Signature | None:
     """Returns the first signature that meets every condition, if there is one."""
     return next((signature for signature in signatures if signature.problem is None), None)
 

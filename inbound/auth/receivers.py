@@ -66,7 +66,7 @@ def _with_leading_dkim(report: Report) -> Report:
     )
 
 
-def topmost(mail: Screened) -> list[Report]:
+def untrusted_reports(mail: Screened) -> list[Report]:
     """Returns the top reports, whoever wrote them. They are for the record only, and must never be trusted."""
     return _reports(mail.fields)
 

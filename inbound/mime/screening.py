@@ -50,7 +50,7 @@ def screen(raw: bytes) -> Screened:
     return split(raw)
 
 
-def saved(raw: bytes) -> bytes:
+def without_file_preamble(raw: bytes) -> bytes:
     """Returns a mail from a file without the byte order mark or "From " line that editors and mbox writers add."""
     return re.sub(rb"\A(?:\xef\xbb\xbf)?[\r\n]*+(?:From [^\s:][^\n]*+\n)?", b"", raw)
 

@@ -48,7 +48,7 @@ _OPAQUE = {
 }
 
 
-def kind_of(mail: Screened, envelope_sender: str | None = None) -> Kind:
+def kind_by_header(mail: Screened, envelope_sender: str | None = None) -> Kind:
     """Tells a mail's kind by its header alone. `envelope_sender` is None if it is not known."""
     subject, content_type = tidied(headers.subject(mail)), mail.value("content-type").lower()
     is_report = content_type.startswith("multipart/report")

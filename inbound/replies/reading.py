@@ -45,7 +45,8 @@ class Reading:
 
     kind: Kind
     answer: Answer | None = None  # None unless the mail is a reply.
-    cause: str = ""  # Why it is unclear or unreadable.
+    why_unclear: WhyUnclear | None = None
+    why_unreadable: str = ""
     detail: str = ""  # A rejection's reason, an edit's new text, or the left-over text.
     text: str = ""  # The writer's own words.
     agreed_text: str = ""  # Those of the writer's lines that every part has.
@@ -60,26 +61,31 @@ class Reading:
     accounts: list[Account] = field(default_factory=list)
 
     @property
+    def cause(self) -> str:
+        """Why the mail is unclear or unreadable, as text to store or show. It is empty for any other mail."""
+        return self.why_unclear or self.why_unreadable
+
+    @property
     def is_only_standing(self) -> bool:
         """Whether the reply has only standing text. A typed word may then have been taken for such text."""
-        return self.cause == "empty" and any(account.texts(Role.STANDING) for account in self.accounts)
+        return self.why_unclear == "empty" and any(account.texts(Role.STANDING) for account in self.accounts)
 
     @property
     def is_mere_courtesy(self) -> bool:
         """Whether the reply says only thanks, "OK" or nothing at all."""
-        is_polite = self.cause in ("acknowledgement", "empty") and not self.is_only_standing
+        is_polite = self.why_unclear in ("acknowledgement", "empty") and not self.is_only_standing
         return is_polite and not self.left_over and not self.missing
 
 
 def read(mail: Screened, context: Context) -> Reading:
-    """Reads a mail whose header is a reply's (see kinds.kind_of). If it cannot, the reading's kind is UNREADABLE."""
+    """Reads a mail whose header is a reply's (see kinds.kind_by_header). If it cannot, the kind is UNREADABLE."""
     try:
         reading = _read(mail, context)
         relabelled = relabelling.as_quoted_printable(mail, context.covers) if reading.answer else None
         if relabelled and _read(relabelled, context).answer != reading.answer:
             raise Unreadable("the body reads in two ways, and its Content-Transfer-Encoding is not signed")
     except Unreadable as problem:
-        return Reading(Kind.UNREADABLE, cause=str(problem))
+        return Reading(Kind.UNREADABLE, why_unreadable=str(problem))
     return reading
 
 
@@ -192,7 +198,7 @@ def _combined(parts: list[Account], *, subject: Account, round: int, originals: 
     elif meanings[0].answer == "edit" and not (differ or found.has_remark or found.missing):
         return replace(found, answer="edit", detail=meanings[0].text)
     return replace(
-        found, answer="unclear", cause=_why_unclear(found, parts, differ) or "", detail="\n\n".join(found.left_over)
+        found, answer="unclear", why_unclear=_why_unclear(found, parts, differ), detail="\n\n".join(found.left_over)
     )
 
 
@@ -225,7 +231,7 @@ def _is_confirmed(found: Reading, parts: list[Account], pieces: list[LeftOver], 
     ]
     if not clarifies or not all(part.meaning.is_anyway for part in seen):
         return False
-    shown = standing.Shown(text for each in clarifies for text in each.showed or ())
+    shown = standing.ShownText(text for each in clarifies for text in each.showed or ())
     asks = any("?" in piece.text for piece in pieces if not piece.may_stand)
     missing = [line for part in parts for line in part.missing]
     return not asks and all(map(shown.has, [*(piece.text for piece in pieces), *missing]))

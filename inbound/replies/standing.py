@@ -67,7 +67,7 @@ def _end_of_longest(keys: Sequence[str | None], start: int, candidates: Collecti
     return end
 
 
-class Shown:
+class ShownText:
     """Text that a person has been shown."""
 
     def __init__(self, texts: Iterable[str] = ()) -> None:
@@ -93,7 +93,7 @@ class Shown:
 def once_each(texts: Iterable[str]) -> list[str]:
     """Returns the texts without those that repeat an earlier one, cut to MAX_CHARACTERS in all."""
     kept: list[str] = []
-    room, shown = MAX_CHARACTERS, Shown()
+    room, shown = MAX_CHARACTERS, ShownText()
     for text in texts:
         if room > 0 and not (key(text) and shown.has(text)):
             kept.append(text[:room])

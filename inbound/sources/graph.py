@@ -43,7 +43,7 @@ class GraphReader(Reader):
         entries: list[Entry] = []
         async with contextlib.aclosing(self._pages(f"mailFolders/{_NAMES[folder]}/messages?{query}")) as pages:
             async for page in pages:
-                if len(entries := entries + _entries(page, again=False)) >= most:
+                if len(entries := entries + _entries(page, may_be_old=False)) >= most:
                     break
         return entries[:most]
 
@@ -65,7 +65,7 @@ class GraphReader(Reader):
 
     async def received_at(self, message_id: str) -> float:
         mail = await self._json(f"messages/{quote(message_id)}?$select=receivedDateTime")
-        return next((entry.received_at for entry in _entries({"value": [mail]}, again=False)), 0)
+        return next((entry.received_at for entry in _entries({"value": [mail]}, may_be_old=False)), 0)
 
     async def changes(self, cursor: str | None, folder: Folder = "inbox") -> tuple[list[Entry], str]:
         prefix = f"graph {self._client.base_url} "
@@ -80,7 +80,7 @@ class GraphReader(Reader):
         if "@odata.deltaLink" not in pages[-1]:
             raise MailboxUnavailable("Microsoft Graph ended a delta query without its deltaLink")
         # A delta also lists mail that was only flagged or read, and may list one mail twice.
-        entries = {entry.id: entry for page in pages for entry in _entries(page, again=cursor is not None)}
+        entries = {entry.id: entry for page in pages for entry in _entries(page, may_be_old=cursor is not None)}
         return sorted(entries.values(), key=lambda entry: entry.received_at), prefix + pages[-1]["@odata.deltaLink"]
 
     async def wait(self, seconds: float, cursor: str | None = None) -> None:
@@ -118,9 +118,10 @@ class GraphReader(Reader):
         return bytes(content)
 
 
-def _entries(page: dict[str, Any], again: bool) -> list[Entry]:
+def _entries(page: dict[str, Any], may_be_old: bool) -> list[Entry]:
     """Returns the mails on a page. One that was removed, or only marked as read, has no date and is left out."""
     dated = (mail for mail in page.get("value", []) if mail.get("receivedDateTime") and "@removed" not in mail)
     return [
-        Entry(mail["id"], datetime.fromisoformat(mail["receivedDateTime"]).timestamp(), again=again) for mail in dated
+        Entry(mail["id"], datetime.fromisoformat(mail["receivedDateTime"]).timestamp(), may_be_old=may_be_old)
+        for mail in dated
     ]

@@ -59,7 +59,7 @@ class ImapReader(Reader):
             if not opened or not opened.count or most < 1:
                 return []
             uids = client.search([f"{max(opened.count - most + 1, 1)}:*", "UNDELETED"])
-            return _entries(client, opened, sorted(uids, reverse=True)[:most], again=False)
+            return _entries(client, opened, sorted(uids, reverse=True)[:most], may_be_old=False)
 
         return await self._run(self._session, newest)
 
@@ -88,7 +88,9 @@ class ImapReader(Reader):
         def received_at(client: IMAPClient) -> float:
             opened = self._open(client, "inbox")
             entries = (
-                _entries(client, opened, [int(uid)], again=False) if opened and opened.generation == generation else []
+                _entries(client, opened, [int(uid)], may_be_old=False)
+                if opened and opened.generation == generation
+                else []
             )
             return entries[0].received_at if entries else 0
 
@@ -101,7 +103,7 @@ class ImapReader(Reader):
                 return [], cursor or "imap"
             last = int(known[3]) if known and known[2] == opened.generation else None
             uids = _uids_after(client, opened, last or 0)
-            entries = _entries(client, opened, uids, again=last is None and cursor not in (None, "imap"))
+            entries = _entries(client, opened, uids, may_be_old=last is None and cursor not in (None, "imap"))
             return entries, f"{opened.state} {max(uids, default=last or 0)}"
 
         return await self._run(self._session, changes)
@@ -166,9 +168,9 @@ def _uids_after(client: IMAPClient, opened: _OpenFolder, last: int) -> list[int]
     return sorted(uid for span in spans for uid in client.search(["UID", span]) if uid > last)
 
 
-def _entries(client: IMAPClient, opened: _OpenFolder, uids: list[int], again: bool) -> list[Entry]:
+def _entries(client: IMAPClient, opened: _OpenFolder, uids: list[int], may_be_old: bool) -> list[Entry]:
     dates = {}
     for start in range(0, len(uids), _UIDS_PER_FETCH):
         for uid, facts in client.fetch(uids[start : start + _UIDS_PER_FETCH], ["INTERNALDATE"]).items():
             dates[uid] = date.timestamp() if (date := facts.get(b"INTERNALDATE")) else 0
-    return [Entry(f"{opened.generation}-{uid}", dates[uid], again=again) for uid in uids if uid in dates]
+    return [Entry(f"{opened.generation}-{uid}", dates[uid], may_be_old=may_be_old) for uid in uids if uid in dates]

@@ -24,7 +24,7 @@ class Entry:
 
     id: str  # An opaque id, which no other mail ever gets.
     received_at: float  # 0 if the mailbox does not say.
-    again: bool = False  # The mail may have been listed before the cursor, under this id or another.
+    may_be_old: bool = False  # The mail may have been listed before the cursor, under this id or another.
 
 
 class Reader(ABC):

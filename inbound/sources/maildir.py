@@ -84,7 +84,7 @@ class MaildirReader(Reader):
         since, given = (last.changed_at - _COARSEST_CLOCK_SECONDS, set(last.seen)) if last else (0, set())
         recent = [(mail_id, status) for mail_id, status in _statuses(self._scan(folder)) if status.st_ctime >= since]
         entries = [
-            Entry(mail_id, status.st_mtime, again=status.st_mtime < since if last else cursor is not None)
+            Entry(mail_id, status.st_mtime, may_be_old=status.st_mtime < since if last else cursor is not None)
             for mail_id, status in recent
             if mail_id not in given
         ]

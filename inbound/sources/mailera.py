@@ -89,7 +89,9 @@ class MaileraReader(Reader):
         known = set(json.loads(cursor.removeprefix(prefix))) if cursor and cursor.startswith(prefix) else set()
         listed = await self._list(folder, lambda entries: any(entry.id in known for entry in entries))
         new = [
-            Entry(entry.id, entry.received_at, again=cursor is not None) for entry in listed if entry.id not in known
+            Entry(entry.id, entry.received_at, may_be_old=cursor is not None)
+            for entry in listed
+            if entry.id not in known
         ]
         if known and len(new) == len(listed) > 0:
             log.warning("Mailera lists none of the mail that it listed before; any that it leaves out is not seen")

@@ -63,9 +63,9 @@ def check(raw, zone=None, domain="acme.example"):
 @pytest.mark.parametrize("selector", RFC_KEYS)
 def test_each_signature_of_the_rfc_8463_example_verifies(selector):
     zone = Zone(**dict.fromkeys(RFC_KEYS, ()) | {selector: RFC_KEYS[selector]})
-    found = dkim.passing(check(RFC_MAIL, zone, "football.example.com"))
+    found = dkim.first_passing(check(RFC_MAIL, zone, "football.example.com"))
     assert (found.selector, found.key_record) == (selector, RFC_KEYS[selector][0].decode())
-    assert not dkim.passing(check(RFC_MAIL.replace(b"dinner", b"supper"), zone, "football.example.com"))
+    assert not dkim.first_passing(check(RFC_MAIL.replace(b"dinner", b"supper"), zone, "football.example.com"))
 
 
 FORGERIES = {
@@ -103,7 +103,7 @@ def test_one_change_from_a_valid_mail_is_refused_for_that_change(name):
 
 @pytest.mark.parametrize("tags", [{}, {b"x": b"%d" % NOW}, {b"i": b"alice@mail.acme.example"}, {b"d": b"ACME.example"}])
 def test_what_the_rfc_allows_passes(tags):
-    assert dkim.passing(check(signed_with_tags(tags)))
+    assert dkim.first_passing(check(signed_with_tags(tags)))
 
 
 KEYS = {
@@ -128,29 +128,29 @@ def test_an_unfit_key_is_refused(cause):
 
 def test_a_strict_key_allows_no_subdomain():
     zone = Zone(s1=[record(more="t=s; ")])
-    assert dkim.passing(check(signed(), zone))
+    assert dkim.first_passing(check(signed(), zone))
     assert "subdomain" in check(signed(identity=b"@mail.acme.example"), zone)[0].problem
 
 
 def test_a_bare_rsa_key_beside_another_record_is_found():
-    assert dkim.passing(check(signed(), Zone(s1=[b"hello", record(layout=serialization.PublicFormat.PKCS1)])))
+    assert dkim.first_passing(check(signed(), Zone(s1=[b"hello", record(layout=serialization.PublicFormat.PKCS1)])))
 
 
 def test_conditions_cannot_be_shared_between_two_signatures():
-    assert not dkim.passing(check(signature(key="other") + signed(length=True)))
+    assert not dkim.first_passing(check(signature(key="other") + signed(length=True)))
 
 
 def test_a_dns_failure_is_no_verdict_unless_another_signature_passes():
     with pytest.raises(dkim.TemporaryFailure):
         check(signed(), Zone(s1=None))
-    assert dkim.passing(check(signature() + signed(selector="s2"), Zone(s1=None))).selector == "s2"
+    assert dkim.first_passing(check(signature() + signed(selector="s2"), Zone(s1=None))).selector == "s2"
 
 
 def test_look_ups_are_few_and_only_for_the_senders_domain():
     zone, foreign = Zone(), signature(domain="other.example")
-    assert dkim.passing(check(foreign * 50 + signed(), zone))
+    assert dkim.first_passing(check(foreign * 50 + signed(), zone))
     assert zone.asked == ["s1._domainkey.acme.example"]
-    assert not dkim.passing(check(signature(key="other") * 50 + signed(), zone := Zone()))
+    assert not dkim.first_passing(check(signature(key="other") * 50 + signed(), zone := Zone()))
     assert len(zone.asked) == dkim.MOST_SIGNATURES_TRIED
 
 
@@ -176,12 +176,12 @@ def test_the_body_is_hashed_as_dkimpy_does_wherever_it_is_cut(body, piece):
 def test_it_agrees_with_dkimpy_on_signed_mail_and_on_each_change_to_it(more, names, body, header, body_form, data):
     raw = b"".join(b"%s:%s\r\n" % field for field in more) + MAIL + b"".join(body) + b"\r\n"
     head = signature(raw, covers=" ".join(["from", "subject", *names]), canonicalize=(header, body_form))
-    assert dkim.passing(check(head + raw))
+    assert dkim.first_passing(check(head + raw))
 
     at = data.draw(st.integers(0, len(raw) - 3))
     changed = head + raw[:at] + data.draw(st.sampled_from([b" ", b"\t", b"z", b"\r\n"])) + raw[at:]
     try:
-        ours = bool(dkim.passing(check(changed)))
+        ours = bool(dkim.first_passing(check(changed)))
         theirs = dkimpy.verify(screen(changed).raw, dnsfunc=lambda name, timeout: record())
     except (Unreadable, dkimpy.DKIMException):
         return
@@ -217,5 +217,5 @@ def test_a_huge_body_of_white_space_is_hashed_with_turns_for_others(filler):
             await asyncio.sleep(0, next(turns))
         return checking.result()
 
-    assert dkim.passing(run(beside_other_work()))
+    assert dkim.first_passing(run(beside_other_work()))
     assert next(turns) > 50

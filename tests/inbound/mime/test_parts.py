@@ -4,7 +4,7 @@ import unicodedata
 import pytest
 
 from inbound.mime import parts
-from inbound.mime.screening import Unreadable, saved, screen
+from inbound.mime.screening import Unreadable, screen, without_file_preamble
 
 
 def contents(content_type, body, *fields):
@@ -107,4 +107,7 @@ def test_past_a_limit_or_broken_is_unreadable(content_type, body, cause):
 
 @pytest.mark.parametrize("front", [b"", b"\xef\xbb\xbf", b"From al@acme.example Thu Dec 31 09:00:00 2026\n", b"\n"])
 def test_a_saved_file_reads_like_the_mail(front):
-    assert screen(saved(front + b"From: al@acme.example\n\nYes\n")).raw == b"From: al@acme.example\r\n\r\nYes\r\n"
+    assert (
+        screen(without_file_preamble(front + b"From: al@acme.example\n\nYes\n")).raw
+        == b"From: al@acme.example\r\n\r\nYes\r\n"
+    )

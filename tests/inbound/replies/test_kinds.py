@@ -9,7 +9,7 @@ MIXED = "Content-Type: multipart/mixed; boundary=b"
 
 def read(text="Approve", *fields, envelope_sender=None):
     mail = screen(plain_reply(text, *fields))
-    kind = kinds.kind_of(mail, envelope_sender)
+    kind = kinds.kind_by_header(mail, envelope_sender)
     return reading.read(mail, reading.Context()) if kind == "reply" else reading.Reading(kind)
 
 

@@ -113,6 +113,6 @@ def test_no_mail_raises(data):
         return
     found = reading.read(mail, reading.Context(originals=[Original("a", "<p>a</p>")]))
     assert (found.answer is None) == (found.kind != "reply")
-    assert kinds.kind_of(mail) in kinds.Kind
+    assert kinds.kind_by_header(mail) in kinds.Kind
     for text in (found.text, headers.subject(mail), headers.display_name(mail), bounces.read(mail).text):
         assert text.encode().decode() == text

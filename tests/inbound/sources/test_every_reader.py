@@ -52,7 +52,7 @@ def test_a_cursor_of_another_mailbox_gives_everything_again(desk, box, reader):
     box.add(letter("one"))
     for foreign in ("imap 0123456789ab 9 9 9", "graph https://graph.example/users/x/ https://graph.example/next"):
         entries, _ = desk.call(reader.changes, foreign)
-        assert [entry.again for entry in entries] == [True]
+        assert [entry.may_be_old for entry in entries] == [True]
 
 
 @WHOLE

@@ -30,7 +30,7 @@ def test_a_delta_token_that_has_expired_starts_again(desk, graph, reader, lost):
     graph.add(letter("one"))
     (first,), cursor = desk.call(reader.changes, None)
     graph.fail("/delta", lost)
-    assert [(entry.id, entry.again) for entry in desk.call(reader.changes, cursor)[0]] == [(first.id, True)]
+    assert [(entry.id, entry.may_be_old) for entry in desk.call(reader.changes, cursor)[0]] == [(first.id, True)]
 
 
 @pytest.mark.parametrize("by", ["link", "redirect"])

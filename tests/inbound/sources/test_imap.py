@@ -32,7 +32,7 @@ def test_after_a_uidvalidity_change_no_old_id_names_a_mail_and_all_is_given_agai
     (old,), cursor = desk.call(reader.changes, None)
     box.renumber()
     (new,), _ = desk.call(reader.changes, cursor)
-    assert (old.again, new.again, desk.call(reader.fetch, old.id)) == (False, True, None)
+    assert (old.may_be_old, new.may_be_old, desk.call(reader.fetch, old.id)) == (False, True, None)
     assert desk.call(reader.fetch, new.id) == letter("one")
 
 
@@ -60,7 +60,10 @@ def test_a_server_without_idle_or_marked_folders_is_polled_and_searched_by_name(
             client.append("Sent Items", letter("sent"))
         box.add(letter("one"))
         waiting.result(30)
-        assert (none, [entry.again for entry in desk.call(reader.changes, sent_cursor, "sent")[0]]) == ([], [False])
+        assert (none, [entry.may_be_old for entry in desk.call(reader.changes, sent_cursor, "sent")[0]]) == (
+            [],
+            [False],
+        )
 
 
 def test_a_sent_folder_can_be_named_in_any_language(desk, box, connect):
