@@ -81,7 +81,7 @@ def signatures(
         if text is not None:
             standing_text.vouch_for(tx, person, text, common.actor())
         own, to_confirm = standing_text.own(tx, person), standing_text.own(tx, person, standing_text.BY_REPETITION)
-        theirs = standing.Shown(own)
+        theirs = standing.ShownText(own)
         shared = [text for text in standing_text.of(tx, person) if not theirs.has(text)]
     if as_json:
         common.print_json({"signatures": own + to_confirm, "asked_once_more": to_confirm, "shared": shared})

@@ -68,7 +68,7 @@ async def _explain_all(files: list[Path], config: Config | None, use_dns: bool, 
         for file in files:
             try:
                 with file.open("rb") as opened:
-                    raw = screening.saved(opened.read(screening.MAX_MESSAGE_BYTES + 4096))
+                    raw = screening.without_file_preamble(opened.read(screening.MAX_MESSAGE_BYTES + 4096))
             except OSError as error:
                 say(f"signoff: {file}: {error.strerror}", err=True)
                 all_opened = False

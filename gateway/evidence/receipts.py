@@ -105,7 +105,7 @@ async def _proof(record: dict[str, Any]) -> str:
         raise signing.Unsound(f"the mail of {record['person']} cannot be read: {cause}") from None
     signer = record["facts"]["domain"]
     # A little before the record, since the signature was checked before the record was written.
-    signature = dkim.passing(await dkim.check(mail, lambda domain: domain == signer, kept_key, record["at"] - 60))
+    signature = dkim.first_passing(await dkim.check(mail, lambda domain: domain == signer, kept_key, record["at"] - 60))
     if signature is None:
         raise signing.Unsound(f"the mail of {record['person']} does not verify with its key record")
     codes = {grants.digest_of(code) for code in grants.codes_in(headers.subject(mail))}

@@ -43,10 +43,10 @@ async def authenticate(
     may_sign = {domain, *signers}.__contains__
     reports = _trusted_reports(trust, mail) if trust and trust.admits(peer) else []
     found = await dkim.check(mail, may_sign, lookup, now)
-    own = dkim.passing(found)
+    own = dkim.first_passing(found)
     facts: ProofFacts = {
         "dkim": "pass" if own else "fail" if found else "none",
-        "reported": _reported(reports or receivers.topmost(mail), domain, trusted=bool(reports)),
+        "reported": _reported(reports or receivers.untrusted_reports(mail), domain, trusted=bool(reports)),
     }
 
     def passed(by: str, signature: dkim.Signature, cause: str) -> Authentication:

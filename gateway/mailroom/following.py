@@ -71,7 +71,7 @@ class Follower:
         entries, cursor = await self.reader.changes(known.cursor if known else None, self.folder)
         if known:
             until = known.passed_over_until
-            new = [entry for entry in entries if not (entry.again and 0 < entry.received_at <= until)]
+            new = [entry for entry in entries if not (entry.may_be_old and 0 < entry.received_at <= until)]
         else:
             start = store.clock() - self.look_back
             new = [entry for entry in entries if self.look_back and entry.received_at > start]
@@ -108,7 +108,7 @@ class Follower:
         if raw is None:
             return None, None
         digest = await asyncio.to_thread(lambda: hashlib.sha256(raw.replace(b"\r\n", b"\n")).hexdigest())
-        if not (entry.again and await self.gateway.store.read(mail_queue.was_handled, self.consumer, digest)):
+        if not (entry.may_be_old and await self.gateway.store.read(mail_queue.was_handled, self.consumer, digest)):
             await self.handle(entry, raw)
         return digest, None
 

@@ -26,7 +26,7 @@ async def add(store: Store, consumer: str, entries: list[Entry], cursor: str, pa
         for position, entry in enumerate(entries[start : start + _BATCH], start):
             name = {"consumer": consumer, "message_id": entry.id}
             if tx.row(followed_mail, **name) is None:
-                facts = {"received_at": entry.received_at, "position": position, "again": entry.again}
+                facts = {"received_at": entry.received_at, "position": position, "again": entry.may_be_old}
                 tx.insert(followed_mail, **name, **facts, tries=0, due_at=tx.now)
         if start + _BATCH >= len(entries) and not tx.update(cursors, {"consumer": consumer}, cursor=cursor):
             tx.insert(cursors, consumer=consumer, cursor=cursor, passed_over_until=passed_over_until)

@@ -14,7 +14,7 @@ from gateway.policy.case import Requester
 from gateway.refusals import Denied, NotFound, Refusal, Unavailable
 from inbound.mime import headers, parts, screening
 from inbound.mime.screening import Screened, Unreadable
-from inbound.replies.kinds import Kind, kind_by_parts, kind_of
+from inbound.replies.kinds import Kind, kind_by_header, kind_by_parts
 from inbound.sources.interface import MailboxUnavailable, Reader, TooLarge
 
 log = logging.getLogger(__name__)
@@ -92,8 +92,8 @@ async def open_mail(gateway: Gateway, raw: bytes) -> Opened | None:
 def _parsed(server: Server, raw: bytes) -> tuple[Opened, hiding.Traces]:
     digest, mail, kind = hashlib.sha256(raw).hexdigest(), None, Kind.REPLY
     try:
-        mail = screening.screen(screening.saved(raw))
-        kind = kind_of(mail)
+        mail = screening.screen(screening.without_file_preamble(raw))
+        kind = kind_by_header(mail)
         contents = parts.contents(mail)
         kind = kind_by_parts(mail, contents) if kind == Kind.REPLY else kind
         text = contents.text

@@ -12,7 +12,7 @@ from gateway.targets.mail import MAX_BODY_CHARACTERS
 from inbound.mime import headers, parts
 from inbound.mime.screening import Unreadable, screen
 from inbound.replies import accounts
-from inbound.replies.kinds import Kind, kind_of
+from inbound.replies.kinds import Kind, kind_by_header
 from outbound.targets.composing import COPY_HEADER, EXECUTION_HEADER
 
 
@@ -82,7 +82,7 @@ def read(raw: bytes) -> SentMail:
         sent.sending, sent.is_own_copy = digest([sent.message_id, *traces]), bool(mail.value(COPY_HEADER))
         sent.names_request = mail.value(EXECUTION_HEADER) or None
         sent.sender, sent.subject = headers.sole_sender(mail), headers.subject(mail)
-        if kind_of(mail) == Kind.REPLY:
+        if kind_by_header(mail) == Kind.REPLY:
             sent.answers = next(iter(headers.message_ids(mail, "in-reply-to")), None)
         sent.recipients = {name: headers.addresses(mail, name) for name in sent.recipients}
         contents = parts.contents(mail)

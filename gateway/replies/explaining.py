@@ -40,9 +40,11 @@ async def explain(raw: bytes, config: Config | None, gateway: Gateway | None, us
     try:
         mail = screen(raw)
     except Unreadable as problem:
-        return Explanation(Reading(Kind.UNREADABLE, cause=str(problem)), [Finding("screening", "failed", str(problem))])
+        return Explanation(
+            Reading(Kind.UNREADABLE, why_unreadable=str(problem)), [Finding("screening", "failed", str(problem))]
+        )
     findings = [Finding("screening", "passed", "the header can be read in only one way")]
-    if (kind := kinds.kind_of(mail)) != Kind.REPLY:
+    if (kind := kinds.kind_by_header(mail)) != Kind.REPLY:
         return Explanation(Reading(kind), [*findings, Finding("kind", "failed", f"by its header, its kind is {kind}")])
     findings.append(Finding("kind", "passed", "a person wrote it as a reply"))
     context = await _with_database(gateway, mail, use_dns, findings) if gateway else None

@@ -27,7 +27,7 @@ async def for_authentication(
 ) -> list[str]:
     domain, pinned = domain_of(sender), config.people[name].signers
     own = await dkim.check(mail, {domain, *pinned}.__contains__, lookup, now)
-    if dkim.passing(own):
+    if dkim.first_passing(own):
         return []
     remedies = [_for_signature(config, mail, each) for each in own if each.fault != "foreign" and each.domain]
     if remedies:
@@ -49,7 +49,7 @@ async def for_authentication(
         f"Turn on DKIM for {domain} at its mail provider, and publish the record that the provider gives:\n"
         f'  SELECTOR._domainkey.{domain}  TXT  "v=DKIM1; k=rsa; p=..."'
     )
-    if other := dkim.passing(await dkim.check(mail, theirs_alone, lookup, now)):
+    if other := dkim.first_passing(await dkim.check(mail, theirs_alone, lookup, now)):
         signers = json.dumps([*pinned, other.domain])
         return [publish, f"Or, if {other.domain} is your own, set in [people.{name}]:\n  signers = {signers}"]
     return [publish]
@@ -75,7 +75,7 @@ def _trust_that_fits(config: Config, mail: Screened) -> str | None:
     if read is None or read.trust:
         return None
     tables = {} if read.listen else {f'profile = "{name}"': find(mail) for name, find in receivers.HOSTED.items()}
-    for server in filter(None, (report.server for report in receivers.topmost(mail)[:1])):
+    for server in filter(None, (report.server for report in receivers.untrusted_reports(mail)[:1])):
         relay = ', networks = ["ITS ADDRESS"]' if read.listen else ""
         tables[f'profile = "postfix", server = "{server}"{relay}'] = receivers.postfix(mail, server)
     for table, reports in tables.items():

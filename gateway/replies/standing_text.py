@@ -47,7 +47,7 @@ def confirm(tx: Transaction, person: str, request_id: str, came_back: Sequence[s
     prepared reply quotes nothing, so text also stands once it has been confirmed on two requests.
     """
     waiting = [row for row in _rows(tx, person) if row.confirmed_once_on not in (None, request_id)]
-    confirmed_before = standing.Shown(row.text for row in waiting)
+    confirmed_before = standing.ShownText(row.text for row in waiting)
     learned = [*came_back, *filter(confirmed_before.has, shown)]
     if learned:
         remember(tx, person, learned)
@@ -60,7 +60,7 @@ def confirm(tx: Transaction, person: str, request_id: str, came_back: Sequence[s
 
 def remember(tx: Transaction, person: str, texts: Sequence[str], actor: str | None = None) -> None:
     for row in _rows(tx, person):
-        if row.confirmed_once_on and any(map(standing.Shown([row.text]).has, texts)):
+        if row.confirmed_once_on and any(map(standing.ShownText([row.text]).has, texts)):
             tx.delete(_table, person=person, digest=row.digest)
     for text in texts:
         _put(tx, person, text, None)

@@ -61,7 +61,7 @@ async def _screening(arrival: Arrival) -> str | None:
 
 
 async def _kind(arrival: Arrival) -> str | None:
-    arrival.kind = await arrival.work(lambda: kinds.kind_of(arrival.mail, arrival.envelope_sender))
+    arrival.kind = await arrival.work(lambda: kinds.kind_by_header(arrival.mail, arrival.envelope_sender))
     return None if arrival.kind == Kind.REPLY else f"it is no reply: its kind is {arrival.kind}"
 
 
@@ -121,7 +121,7 @@ async def _reading(arrival: Arrival) -> str | None:
         arrival.reading = await arrival.work(read, known.size)
     except Exception:
         log.exception("a reply could not be read", extra={"request_id": arrival.known.grant.request_id})
-        arrival.reading = Reading(Kind.UNREADABLE, cause="reading it failed")
+        arrival.reading = Reading(Kind.UNREADABLE, why_unreadable="reading it failed")
     arrival.kind = arrival.reading.kind
     return None if arrival.kind in (Kind.REPLY, Kind.UNREADABLE) else f"it is no reply: its kind is {arrival.kind}"
 
