@@ -41,7 +41,10 @@ _PARTS = {
     "html": "The HTML part",
     "html on some screens": "The HTML part, with what only some apps show",
 }
-_ABRIDGED = {"notice": "({} lines, as they were sent)", "quote": "({} lines, not compared: the notice is not at hand)"}
+_ABRIDGED: dict[str, str] = {
+    Role.NOTICE: "({} lines, as they were sent)",
+    Role.QUOTE: "({} lines, not compared: the notice is not at hand)",
+}
 _DETAILS = {"reject": "Reason", "edit": "New text"}
 
 
@@ -67,7 +70,7 @@ async def _explain_all(files: list[Path], config: Config | None, use_dns: bool, 
         for file in files:
             try:
                 with file.open("rb") as opened:
-                    raw = screening.saved(opened.read(screening.MAX_MESSAGE_BYTES + 4096))
+                    raw = screening.without_file_preamble(opened.read(screening.MAX_MESSAGE_BYTES + 4096))
             except OSError as error:
                 say(f"signoff: {file}: {error.strerror}", err=True)
                 all_opened = False
@@ -136,7 +139,7 @@ def _print_account(account: Account) -> None:
         texts = [" ".join(text.split()) for _, text in group]
         if role in _ABRIDGED and len(texts) > 3:
             texts[1:-1] = [_ABRIDGED[role].format(len(texts) - 2)]
-        flag = "!" if role in ("left-over", "missing") else " "
+        flag = "!" if role in (Role.LEFT_OVER, "missing") else " "
         say("\n".join(f"  {flag} {role:<10}| {text}" for text in texts))
 
 

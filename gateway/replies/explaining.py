@@ -46,10 +46,10 @@ async def explain(raw: bytes, config: Config | None, gateway: Gateway | None, us
         mail = screen(raw)
     except Unreadable as problem:
         return Explanation(
-            Reading(Kind.UNREADABLE, cause=str(problem)), [StepReport("screening", "failed", str(problem))]
+            Reading(Kind.UNREADABLE, why_unreadable=str(problem)), [StepReport("screening", "failed", str(problem))]
         )
     reports = [StepReport("screening", "passed", "the header can be read in only one way")]
-    if (kind := kinds.kind_of(mail)) != Kind.REPLY:
+    if (kind := kinds.kind_by_header(mail)) != Kind.REPLY:
         return Explanation(
             Reading(kind), [*reports, StepReport("kind", "failed", f"by its header, its kind is {kind}")]
         )

@@ -28,7 +28,7 @@ async def for_authentication(
     """Returns nothing if the mail already has a signature that counts."""
     domain, pinned = domain_of(sender), config.people[name].signers
     own = await dkim.check(mail, {domain, *pinned}.__contains__, lookup, now)
-    if dkim.passing(own):
+    if dkim.first_passing(own):
         return []
     remedies = [_for_signature(config, mail, each) for each in own if each.fault != "foreign" and each.domain]
     if remedies:
@@ -50,7 +50,7 @@ async def for_authentication(
         f"Turn on DKIM for {domain} at its mail provider, and publish the record that the provider gives:\n"
         f'  SELECTOR._domainkey.{domain}  TXT  "v=DKIM1; k=rsa; p=..."'
     )
-    if other := dkim.passing(await dkim.check(mail, theirs_alone, lookup, now)):
+    if other := dkim.first_passing(await dkim.check(mail, theirs_alone, lookup, now)):
         signers = json.dumps([*pinned, other.domain])
         return [publish, f"Or, if {other.domain} is your own, set in [people.{name}]:\n  signers = {signers}"]
     return [publish]
@@ -75,10 +75,9 @@ def _trust_that_fits(config: Config, mail: Screened) -> str | None:
     read = config.approvals.read
     if read is None or read.trust:
         return None
-    reports_by_setting = (
-        {} if read.listen else {f'profile = "{name}"': find(mail) for name, find in receivers.HOSTED.items()}
-    )
-    for server in filter(None, (report.server for report in receivers.topmost(mail)[:1])):
+    hosted = {} if read.listen else receivers.HOSTED
+    reports_by_setting = {f'profile = "{name}"': find(mail) for name, find in hosted.items()}
+    for server in filter(None, (report.server for report in receivers.untrusted_reports(mail)[:1])):
         relay = ', networks = ["ITS ADDRESS"]' if read.listen else ""
         reports_by_setting[f'profile = "postfix", server = "{server}"{relay}'] = receivers.postfix(mail, server)
     for setting, reports in reports_by_setting.items():
