@@ -5,17 +5,22 @@ import contextlib
 from collections import Counter
 from functools import cached_property
 from http.cookiejar import CookieJar, DefaultCookiePolicy
+from typing import NamedTuple
 
 import httpx
 
 from gateway.config.root import Config
+from gateway.providers.connections import Readers, Targets
 from gateway.providers.dns import Resolver
-from gateway.providers.readers import Readers
-from gateway.providers.targets import Targets
 from gateway.store.store import Store
 from gateway.store.transaction import Transaction
 
-_Kind = tuple[str, str, str, str | None]
+
+class _RefusalKind(NamedTuple):
+    event: str
+    actor: str
+    rule: str
+    tenant: str | None
 
 
 class BulkRefusals:
@@ -23,12 +28,12 @@ class BulkRefusals:
 
     def __init__(self, store: Store) -> None:
         self._store = store
-        self._waiting: Counter[_Kind] = Counter()
-        self.totals: Counter[tuple[str, str]] = Counter()  # By event and rule, since this process started.
+        self._waiting: Counter[_RefusalKind] = Counter()
+        self.totals: Counter[tuple[str, str]] = Counter()  # The counts by event and rule since this process started.
 
     def add(self, event: str, actor: str, rule: str, tenant: str | None = None) -> None:
-        """Each argument comes from a small set, never from the refused input."""
-        self._waiting[event, actor, rule, tenant] += 1
+        """Each argument must come from a small set and never from the refused input, or a flood would fill memory."""
+        self._waiting[_RefusalKind(event=event, actor=actor, rule=rule, tenant=tenant)] += 1
         self.totals[event, rule] += 1
 
     async def flush(self) -> None:
@@ -37,9 +42,9 @@ class BulkRefusals:
             self._waiting -= counted
 
 
-def _audit(tx: Transaction, counted: Counter[_Kind]) -> None:
-    for (event, actor, rule, tenant), count in counted.items():
-        tx.audit(event, actor, tenant=tenant, rule=rule, count=count)
+def _audit(tx: Transaction, counted: Counter[_RefusalKind]) -> None:
+    for kind, count in counted.items():
+        tx.audit(kind.event, kind.actor, tenant=kind.tenant, rule=kind.rule, count=count)
 
 
 class Gateway:
@@ -54,30 +59,27 @@ class Gateway:
 
     @cached_property
     def http(self) -> httpx.AsyncClient:
-
-        # No cookies: one receiver's session must not ride along on another action's call.
+        # The client keeps no cookies, so that one receiver's session is never sent with another action's call.
         no_cookies = CookieJar(DefaultCookiePolicy(allowed_domains=[]))
         limits = httpx.Limits(max_connections=None, keepalive_expiry=2)
+        # Calls to this machine go through no proxy, whatever the environment says.
         loopback = {f"all://{host}": None for host in ("localhost", "127.0.0.1", "[::1]")}
         return httpx.AsyncClient(cookies=no_cookies, limits=limits, mounts=loopback, headers={"User-Agent": "Signoff"})
 
     @cached_property
     def resolver(self) -> Resolver:
-
         return Resolver(self.config.server.dns)
 
     @cached_property
     def targets(self) -> Targets:
-
         return Targets(self.config, lambda: self.http, self.store)
 
     @cached_property
     def readers(self) -> Readers:
-
         return Readers(self.config, lambda: self.http, self.store)
 
-    def _let_go(self) -> contextlib.AsyncExitStack:
-        """Forget the connections that were built from the config, and give what closes them."""
+    def _release_connections(self) -> contextlib.AsyncExitStack:
+        """Forgets the connections that were built from the config, and returns a stack that closes them."""
         closing, built = contextlib.AsyncExitStack(), vars(self)
         built.pop("resolver", None)
         if readers := built.pop("readers", None):
@@ -89,10 +91,10 @@ class Gateway:
     def reload(self, config: Config) -> contextlib.AsyncExitStack:
         """New work follows `config`. Work in flight keeps its connections until the result is closed."""
         self.store.use(config)
-        return self._let_go()
+        return self._release_connections()
 
     async def aclose(self) -> None:
-        await self._let_go().aclose()
+        await self._release_connections().aclose()
         if "http" in vars(self):
             await self.http.aclose()
         await self.refusals.flush()

@@ -18,7 +18,8 @@ from gateway.config.values import ConfigError
 
 MIN_SECRET_LENGTH = 32
 _NONCE_BYTES = 12
-# itsdangerous ignores the two spare bits that end a signature, and stray characters in it.
+# itsdangerous ignores stray characters in a signature, and the two spare bits at its end. So it would accept several
+# spellings of one token, and this pattern lets only the one that it wrote pass.
 _ONE_SPELLING = re.compile(r"[\w.-]+\.[\w-]{42}[AEIMQUYcgkosw048]", re.ASCII)
 
 canonical = json.JSONEncoder(sort_keys=True, separators=(",", ":"), allow_nan=False).encode
@@ -50,6 +51,7 @@ class Keyring:
         return self._keys[purpose]
 
     def derive(self, purpose: str, facts: object) -> list[bytes]:
+        """A keyed hash of the facts under each secret, the current one first."""
         message = canonical(facts).encode()
         return [hmac.digest(key, message, "sha256") for key in self.keys(purpose)]
 
@@ -79,6 +81,7 @@ class Keyring:
         return URLSafeSerializer(keys, salt=purpose, signer_kwargs={"digest_method": hashlib.sha256})
 
     def seal(self, plain: bytes) -> bytes:
+        """Encrypts a value that is to be stored."""
         nonce = os.urandom(_NONCE_BYTES)
         return nonce + AESGCM(self.keys("storage")[0]).encrypt(nonce, plain, None)
 
@@ -92,6 +95,6 @@ class Keyring:
 
 
 def new_id(prefix: str, now: float) -> str:
-    """Unguessable, and sorted by time so that indexes grow at their end."""
+    """An id that cannot be guessed. Ids sort by time, so that an index of them grows at its end."""
     raw = int(now * 1000).to_bytes(6) + os.urandom(9)
     return f"{prefix}_{base64.b32hexencode(raw).decode().lower()}"

@@ -1,5 +1,7 @@
-"""A backup is one SQLite file, from either database. Recovery is applied to it as it is made, so it is safe however
-it comes to be opened."""
+"""Makes and restores backups. A backup is one SQLite file, whichever database it comes from.
+
+`recovery` is applied to the copy as it is made. So a backup runs nothing, even if someone starts a server on it.
+"""
 
 import contextlib
 import shutil
@@ -20,7 +22,7 @@ from gateway.store.migrate import migrate
 from gateway.store.store import Store
 from gateway.wiring import new_store
 
-_ROWS_AT_ONCE = 50  # Few, as one row can hold 25 MB.
+_ROWS_AT_ONCE = 50  # The number is small because one row can hold 25 MB.
 
 
 @contextlib.contextmanager
@@ -53,7 +55,7 @@ def _copy_rows(source: sa.Connection, into: sa.Engine) -> None:
 
 
 def _snapshot(store: Store, file: Path) -> None:
-    """Of one moment, and no writer waits for it."""
+    """Copies the database as it is at one moment, without holding up any writer."""
     with store.engine.connect() as source:
         if source.dialect.name == "sqlite":
             source.exec_driver_sql("VACUUM INTO ?", (str(file),))
@@ -67,7 +69,7 @@ def back_up(store: Store, destination: Path, actor: str) -> None:
         raise Conflict("backup", f"{destination} exists, and a backup replaces nothing; name a new file")
     if not destination.parent.is_dir():
         raise Conflict("backup", f"the folder {destination.parent} does not exist")
-    store.keyring()
+    store.keyring()  # This raises for a missing or wrong secret, before anything is copied.
     with _scratch_file(destination.parent) as file:
         _snapshot(store, file)
         server = store.config.server.model_copy(update={"database": f"sqlite:///{file}"})
@@ -82,7 +84,7 @@ def back_up(store: Store, destination: Path, actor: str) -> None:
     private_files.make_durable(destination.parent)
 
 
-def _require_whole(backup: Path) -> None:
+def _require_sound_backup(backup: Path) -> None:
     if not backup.is_file():
         raise Conflict("restore", f"there is no file {backup}")
     try:
@@ -98,7 +100,7 @@ def _require_whole(backup: Path) -> None:
 
 
 def _set_aside(database: Path) -> Path | None:
-    """It may be damaged, and still be all that knows what happened after the backup."""
+    """Moves the database into a new folder. Even a damaged one may be the only record of what came after the backup."""
     files = [file for suffix in ("", "-wal", "-shm") if (file := Path(f"{database}{suffix}")).exists()]
     if not files:
         return None
@@ -111,14 +113,14 @@ def _set_aside(database: Path) -> Path | None:
             raise Conflict("restore", f"{database} is in use; stop the server first") from None
     aside = Path(tempfile.mkdtemp(prefix=time.strftime("replaced-%Y%m%d-%H%M%S-"), dir=database.parent))
     for file in files:
-        with contextlib.suppress(FileNotFoundError):  # Closing it above has folded the log in.
+        with contextlib.suppress(FileNotFoundError):  # SQLite removes its log files when the database is closed.
             file.rename(aside / file.name)
     return aside
 
 
 def restore(config: Config, backup: Path) -> Path | None:
-    """Gives the folder with the SQLite database that was replaced, if there was one."""
-    _require_whole(backup)
+    """Returns the folder with the SQLite database that was replaced, if there was one."""
+    _require_sound_backup(backup)
     database = sqlite_path(config.server.database)
     with _scratch_file(database.resolve().parent if database else Path(tempfile.gettempdir())) as file:
         shutil.copyfile(backup, file)

@@ -10,36 +10,37 @@ from urllib.parse import urlsplit
 import httpx
 import sqlalchemy as sa
 
-from gateway.admin.diagnoses import Diagnosis
+from gateway.admin.diagnoses import Diagnosis, failed, ok, warning
 from gateway.config.values import is_loopback
 from gateway.core import Gateway
 
-MOST_DRIFT_SECONDS = 5  # Half a lease: with more, one machine could take another's send for dead.
+MOST_DRIFT_SECONDS = 5  # This is half a lease. With more, one machine could take another's send for dead.
 _WAIT_SECONDS = 10
 _DATABASE = "the database"
 _DATABASE_TIME = sa.text("SELECT extract(epoch FROM clock_timestamp())")
 
 
 def _ahead_of(theirs: float, asked_at: float) -> float:
-    """They read their clock at some moment since we asked."""
+    """The least by which our clock is ahead, given that theirs was read at some moment since we asked."""
     return min(max(theirs, asked_at), time.time()) - theirs
 
 
 async def _drifts(gateway: Gateway, url: str | None) -> dict[str, float]:
-    """Only clocks of other machines: this one always agrees with itself."""
+    """How far our clock is ahead of each other one. Servers on this machine are left out, since they share it."""
     found, server = {}, gateway.config.server
     if (host := gateway.store.engine.url.host) and not is_loopback(host):
         with contextlib.suppress(sa.exc.DBAPIError):
-            asked_at, theirs = time.time(), await gateway.store.read(lambda tx: tx.execute(_DATABASE_TIME).scalar_one())
+            asked_at = time.time()
+            theirs = await gateway.store.read(lambda tx: tx.execute(_DATABASE_TIME).scalar_one())
             found[_DATABASE] = _ahead_of(float(theirs), asked_at)
     if url is None and server.public_url and not is_loopback(urlsplit(server.public_url).hostname):
         url = f"{server.public_url}/healthz"
     if url:
         with contextlib.suppress(httpx.HTTPError, httpx.InvalidURL, ValueError):
-            asked_at, answer = time.time(), await gateway.http.head(url, timeout=_WAIT_SECONDS)
-            found[answer.url.host] = _ahead_of(
-                parsedate_to_datetime(answer.headers.get("date", "")).timestamp(), asked_at
-            )
+            asked_at = time.time()
+            answer = await gateway.http.head(url, timeout=_WAIT_SECONDS)
+            date = parsedate_to_datetime(answer.headers.get("date", ""))
+            found[answer.url.host] = _ahead_of(date.timestamp(), asked_at)
     return found
 
 
@@ -55,16 +56,12 @@ async def diagnose(gateway: Gateway, url: str | None) -> Diagnosis:
     for source, seconds in drifts.items():
         if abs(seconds) > MOST_DRIFT_SECONDS:
             mend = "Keep both by NTP (`timedatectl set-ntp true`): deadlines, leases and signatures depend on it."
-            return Diagnosis(
-                "clock", "failed", f"{abs(seconds):.0f} s {'ahead of' if seconds > 0 else 'behind'} {source}", mend
-            )
+            return failed("clock", f"{abs(seconds):.0f} s {'ahead of' if seconds > 0 else 'behind'} {source}", mend)
     if url and set(drifts) <= {_DATABASE}:
-        return Diagnosis(
-            "clock", "warning", f"not checked: {url} gave no Date", "Give --clock-url a whole URL that answers."
-        )
+        return warning("clock", f"not checked: {url} gave no Date", "Give --clock-url a whole URL that answers.")
     if drifts:
-        return Diagnosis("clock", "ok", f"agrees with {' and '.join(drifts)}")
+        return ok("clock", f"agrees with {' and '.join(drifts)}")
     if await asyncio.to_thread(_is_kept_by_ntp):
-        return Diagnosis("clock", "ok", "the system keeps it by NTP")
+        return ok("clock", "the system keeps it by NTP")
     mend = "Give --clock-url a site that this machine can reach."
-    return Diagnosis("clock", "warning", "not checked: there is no other clock to compare it with", mend)
+    return warning("clock", "not checked: there is no other clock to compare it with", mend)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 
 def create(path: Path, text: str = "") -> None:
-    """Raises FileExistsError sooner than replace anything."""
+    """Writes a new file. It raises FileExistsError rather than replace one."""
     with open(path, "x", encoding="utf-8", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
         file.write(text)
         file.flush()
@@ -13,6 +13,7 @@ def create(path: Path, text: str = "") -> None:
 
 
 def make_durable(*paths: Path) -> None:
+    """Waits until these files or folders are on the disk, so that they outlast a loss of power."""
     for path in paths:
         handle = os.open(path, os.O_RDONLY)
         try:

@@ -1,18 +1,18 @@
-"""Makes an earlier state of the database safe to run. Anything may have happened since, and none of it is in there."""
+"""Makes an earlier state of the database safe to run.
+
+Anything may have happened since that state, and the database knows none of it: a request may have run, and a key
+may have been revoked. So everything is held until an operator has looked at it.
+"""
 
 from collections import Counter
 
 from gateway.admin import suspension
-from gateway.authority import modes, pauses, resolutions
+from gateway.authority import grants, modes, pauses, resolutions
 from gateway.notices import notify
 from gateway.store import tables
-from gateway.store.records import Notice, Request
+from gateway.store.records import Grant, Notice, Request
 from gateway.store.transaction import Transaction
-from gateway.store.vocabulary import (
-    NOT_STARTED,
-    State,
-    Topic,
-)
+from gateway.store.vocabulary import NOT_STARTED, GrantState, NoticeKind, NoticeState, State, Topic
 from shadow.modes import Mode
 
 CAUSE = "the database was restored; this may have run or been cancelled after the backup"
@@ -20,24 +20,40 @@ CAUSE = "the database was restored; this may have run or been cancelled after th
 
 def recover(tx: Transaction, actor: str) -> None:
     pauses.pause(tx, pauses.ALL, actor, "the database was restored from a backup")
-    # A demotion after the backup is forgotten, so nothing runs unasked until it has been promoted again.
-    for row in tx.rows(tables.modes, mode=Mode.AUTO):
-        if row.action in tx.config.actions:
-            modes.change(tx, row.action, Mode.APPROVAL_ONLY, actor, "the database was restored")
-        else:
-            tx.update(tables.modes, {"action": row.action}, mode=Mode.APPROVAL_ONLY)
+    _end_promotions(tx, actor)
     suspension.suspend_keys(tx, actor)
     suspension.suspend_passkeys(tx, actor)
     suspension.end_console_sessions(tx)
-    for notice in tx.all(Notice, state="queued"):
-        if notice.kind != "alert" or notice.request_id or notice.topic == "recovered":
-            tx.change(notice, state="dropped", due_at=None)
-    tx.update(tables.grants, {"state": "live"}, state="void")
+    _drop_queued_notices(tx)
+    for grant in tx.all(Grant, state=GrantState.LIVE):
+        grants.void(tx, grant)
+    held = _hold_open_requests(tx, actor)
+    tx.audit("recovered", actor, held=held)
 
+
+def _end_promotions(tx: Transaction, actor: str) -> None:
+    """A demotion after the backup is forgotten, so nothing may run unasked until it has been promoted again."""
+    for row in tx.rows(tables.modes, mode=Mode.AUTO):
+        if row.action in tx.config.actions:
+            modes.change(tx, row.action, Mode.APPROVAL_ONLY, actor, reason="the database was restored")
+        else:
+            # `modes.change` needs the action's config. This action has none, but it may get one again.
+            tx.update(tables.modes, {"action": row.action}, mode=Mode.APPROVAL_ONLY)
+
+
+def _drop_queued_notices(tx: Transaction) -> None:
+    """Only alerts about an action as a whole still hold. That of an earlier recovery is replaced by a new one."""
+    for notice in tx.all(Notice, state=NoticeState.QUEUED):
+        if notice.kind != NoticeKind.ALERT or notice.request_id or notice.topic == Topic.RECOVERED:
+            tx.change(notice, state=NoticeState.DROPPED, due_at=None)
+
+
+def _hold_open_requests(tx: Transaction, actor: str) -> int:
+    """Holds every request that has not ended, tells each action's owner, and returns the number."""
     states = (*NOT_STARTED, State.UNKNOWN, State.EXECUTING)
     still_open = [request for state in states for request in tx.all(Request, state=state)]
     for request in still_open:
         resolutions.hold_after_restore(tx, request, actor, CAUSE)
     for action, count in Counter(request.action for request in still_open).items():
         notify.alert_owner(tx, action, Topic.RECOVERED, count=count)
-    tx.audit("recovered", actor, held=len(still_open))
+    return len(still_open)

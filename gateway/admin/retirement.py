@@ -2,7 +2,8 @@
 
 import asyncio
 from collections.abc import Callable, Iterator
-from typing import Any, Literal
+from enum import StrEnum
+from typing import Any
 
 import sqlalchemy as sa
 
@@ -19,14 +20,23 @@ from gateway.store.tables import secrets_in_use
 from gateway.store.transaction import Transaction
 from gateway.store.vocabulary import NOT_STARTED, GrantState, Purpose, State
 
-Why = Literal["routine", "leaked", "lost"]
-_Renew = Callable[[Any], Any]  # From a row to its column's new value, or to None where it stays.
+_Renew = Callable[[sa.Row[*tuple[Any, ...]]], str | bytes | None]
+"""Gives the new value of one column of a row, or None if the value stays."""
 
-_ROWS_PER_COMMIT, _BYTES_PER_COMMIT = 200, 8 * 2**20
+_ROWS_PER_COMMIT = 200
+_BYTES_PER_COMMIT = 8 * 2**20
 _CAUSE = "the gateway's secret was replaced"
 
 
-def _current_alone(tx: Transaction) -> Keyring:
+class Why(StrEnum):
+    """Why the earlier secrets are retired. The audit log stores it."""
+
+    ROUTINE = "routine"  # Their codes must have stopped working by themselves.
+    LEAKED = "leaked"  # Their codes and approvals are voided, and people are asked again.
+    LOST = "lost"  # What they sealed stays shut, and open requests are held.
+
+
+def _keyring_of_current_secret(tx: Transaction) -> Keyring:
     return Keyring([tx.config.server.secret.read()])
 
 
@@ -36,20 +46,27 @@ def _not_started(tx: Transaction) -> list[Request]:
 
 
 def earlier_grants(tx: Transaction) -> list[Grant]:
-    """Those of an earlier secret that can still answer. Until execution starts, even a spent code can say stop."""
-    live = tables.grants.select().where(tables.grants.c.state == "live", tables.grants.c.expires_at > tx.now)
-    found = [Grant.of(row) for row in tx.execute(live.where(tables.grants.c.purpose != Purpose.ASK))]
+    """The grants of an earlier secret that can still answer.
+
+    Spent ones are among them, because a spent code can still say stop until execution starts.
+    """
+    columns = tables.grants.c
+    live = tables.grants.select().where(columns.state == GrantState.LIVE, columns.expires_at > tx.now)
+    found = [Grant.of(row) for row in tx.execute(live.where(columns.purpose != Purpose.ASK))]
     for request in _not_started(tx):
         found += [grant for grant in tx.all(Grant, request_id=request.id) if grant.state != GrantState.VOID]
-    current = _current_alone(tx)
+    current = _keyring_of_current_secret(tx)
     return [grant for grant in found if grants.secrets_of(current, grant) is None]
 
 
 def _renewals(keyring: Keyring, current: Keyring) -> Iterator[tuple[sa.Column[Any], _Renew]]:
-    """Only what verifies is signed again, so a row that was written by hand gains nothing."""
+    """Each column that may depend on a secret, with what renews it.
+
+    Only a signature that verifies is made again, so a row that was written by hand gains nothing.
+    """
 
     def signed(kind: type[Version | ApprovalRecord], purpose: str) -> _Renew:
-        def renew(row: Any) -> str | None:
+        def renew(row: sa.Row[*tuple[Any, ...]]) -> str | None:
             facts = kind.of(row).signed_facts()
             fresh = current.sign(purpose, facts)
             return fresh if fresh != row.signature and keyring.verifies(purpose, facts, row.signature) else None
@@ -57,15 +74,17 @@ def _renewals(keyring: Keyring, current: Keyring) -> Iterator[tuple[sa.Column[An
         return renew
 
     def sealed(name: str) -> _Renew:
-        def renew(row: Any) -> bytes | None:
-            plain = None if _opened(current, row._mapping[name]) is not None else _opened(keyring, row._mapping[name])
+        def renew(row: sa.Row[*tuple[Any, ...]]) -> bytes | None:
+            if _opened(current, row._mapping[name]) is not None:
+                return None
+            plain = _opened(keyring, row._mapping[name])
             return None if plain is None else current.seal(plain)
 
         return renew
 
     yield tables.versions.c.signature, signed(Version, "verdict")
     yield tables.approval_records.c.signature, signed(ApprovalRecord, "approval")
-    # Every binary column is tried, so that a new one cannot be forgotten; what is not sealed does not open.
+    # Every binary column is tried, so that a new one cannot be forgotten. A value that is not sealed does not open.
     for table in tables.metadata.sorted_tables:
         yield from ((column, sealed(column.name)) for column in table.c if isinstance(column.type, sa.LargeBinary))
 
@@ -78,9 +97,12 @@ def _opened(keyring: Keyring, value: bytes) -> bytes | None:
 
 
 def _renew_column(store: Store, column: sa.Column[Any], renew: _Renew) -> int:
-    """In short commits, beside a running server. A value that changes meanwhile is left as the server wrote it."""
+    """Renews a column in short commits, so that a server can run meanwhile, and returns the number of changes.
+
+    Each update names the old value, so a value that the server has changed since is left as the server wrote it.
+    """
     table, changed = column.table, 0
-    batch: list[tuple[dict[str, Any], Any]] = []
+    batch: list[tuple[dict[str, object], str | bytes]] = []
 
     def commit() -> None:
         with store.writing() as tx:
@@ -100,7 +122,7 @@ def _renew_column(store: Store, column: sa.Column[Any], renew: _Renew) -> int:
 
 
 def _ask_everyone_again(tx: Transaction, actor: str, why: Why) -> None:
-    """Whoever has the secret and a copy of the database can derive any code or link that it gave."""
+    """Voids what an earlier secret granted. That secret and a copy of the database give away its codes."""
     requests, earlier = _not_started(tx), earlier_grants(tx)
     for grant in earlier:
         grants.void(tx, grant)
@@ -109,16 +131,17 @@ def _ask_everyone_again(tx: Transaction, actor: str, why: Why) -> None:
         if request.state == State.MANUAL or (request.id not in concerned and request.asked):
             continue
         grants.void_all(tx, request.id)
-        if why == "lost" or request.action not in tx.config.actions:
+        if why == Why.LOST or request.action not in tx.config.actions:
             lifecycle.hold(tx, request, _CAUSE)
         else:
             asking.ask(tx, request, lifecycle.current(tx, request), actor, _CAUSE)
 
 
 def _require_ready(tx: Transaction, why: Why) -> None:
+    """Raises Conflict unless the earlier secrets can be retired now, for this reason."""
     held, in_use = rotation.fingerprints(tx.keyring), rotation.in_use(tx)
     missing = sorted(in_use - set(held))
-    if why == "lost":
+    if why == Why.LOST:
         if not missing:
             raise Conflict("secret", "no secret is lost: the config has every one that the database depends on")
         return
@@ -128,24 +151,24 @@ def _require_ready(tx: Transaction, why: Why) -> None:
         raise Conflict("secret", "no server has taken up the new secret yet; reload or start each one first")
     if in_use == {held[0]} and len(held) == 1:
         raise Conflict("secret", "there is no earlier secret; `signoff secret new FILE` starts a rotation")
-    if why == "routine" and (count := len(earlier_grants(tx))):
+    if why == Why.ROUTINE and (count := len(earlier_grants(tx))):
         advice = "`signoff secret status` says until when; --leaked asks again with new ones"
         raise Conflict("secret", f"{count} code(s) from an earlier secret can still answer; {advice}")
 
 
 def retire(store: Store, actor: str, why: Why) -> int:
-    """Gives the number of values that were signed or sealed again. If it is cut short, it can be run again."""
+    """Returns the number of values that were signed or sealed again. If it is cut short, it can be run again."""
     with store.writing() as tx:
         _require_ready(tx, why)
-        keyring, current = tx.keyring, _current_alone(tx)
+        keyring, current = tx.keyring, _keyring_of_current_secret(tx)
         credentials.sign_afresh(tx)
-        if why != "routine":
+        if why != Why.ROUTINE:
             _ask_everyone_again(tx, actor, why)
-        if why == "leaked":
+        if why == Why.LEAKED:
             suspension.suspend_passkeys(tx, actor)
             suspension.end_console_sessions(tx)
-    asyncio.run(checkpoints.make(store, unsealed_too=why == "lost"))
-    changed = sum(_renew_column(store, *renewal) for renewal in _renewals(keyring, current))
+    asyncio.run(checkpoints.make(store, unsealed_too=why == Why.LOST))
+    changed = sum(_renew_column(store, column, renew) for column, renew in _renewals(keyring, current))
     with store.writing() as tx:
         retired = sorted(rotation.in_use(tx) - {rotation.fingerprints(current)[0]})
         for fingerprint in retired:

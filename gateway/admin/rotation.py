@@ -3,6 +3,7 @@
 import contextlib
 from collections.abc import Iterator
 
+from gateway.authority.lifecycle import SYSTEM
 from gateway.config.values import ConfigError
 from gateway.keyring import Keyring
 from gateway.store import audit
@@ -12,7 +13,7 @@ from gateway.store.transaction import Transaction
 
 
 def fingerprints(keyring: Keyring) -> list[str]:
-    """Names for the secrets, the current one first."""
+    """A name for each secret that does not give it away, the current one first."""
     return [key[:6].hex() for key in keyring.keys("fingerprint")]
 
 
@@ -30,18 +31,25 @@ def _require_all(keyring: Keyring, needed: set[str]) -> Keyring:
 
 
 def take_into_use(tx: Transaction, keyring: Keyring) -> None:
-    """A server without a secret that the data depends on would refuse real answers, so it does not run."""
+    """Notes that the data now depends on the current secret.
+
+    It raises ConfigError if the keyring lacks a secret that the data depends on. A server would then refuse real
+    answers, so it must not run.
+    """
     needed = in_use(tx)
     current = fingerprints(_require_all(keyring, needed))[0]
     if current not in needed:
         tx.insert(secrets_in_use, fingerprint=current, since=tx.now)
         if needed:
-            tx.audit("secret.rotated", "signoff", fingerprint=current)
+            tx.audit("secret.rotated", SYSTEM, fingerprint=current)
 
 
 @contextlib.contextmanager
 def guarded(store: Store) -> Iterator[Store]:
-    """For a command. To it a wrong secret is no secret: one event sealed with that would break the chain for good."""
+    """Makes a command treat a wrong secret like a missing one.
+
+    A single audit event that was sealed with a wrong secret would break the chain for good.
+    """
     with store.reading() as tx:
         needed, head = in_use(tx), audit.head(tx.connection)
     unchecked = store.keyring
@@ -51,6 +59,7 @@ def guarded(store: Store) -> Iterator[Store]:
         return
     with store.reading() as tx:
         has_written = audit.head(tx.connection) != head
-    if has_written:  # Before any server has run, so this is the secret that the first one must have.
+    # No server has run yet. If the command has sealed an event, the first server must have the same secret.
+    if has_written:
         with contextlib.suppress(ConfigError), store.writing() as tx:
             take_into_use(tx, tx.keyring)

@@ -1,22 +1,22 @@
-"""The first signoff.toml and its secret files, from a few answers."""
+"""Writes the first signoff.toml and its secret files, from a few answers."""
 
 import json
 import re
 import secrets
 import tomllib
+from collections.abc import Callable
 from dataclasses import dataclass
+from enum import StrEnum
 from pathlib import Path
+from typing import Literal, NamedTuple
 
 from gateway.admin import private_files
 from gateway.config.values import domain_of
 from gateway.loading.files import parse
+from gateway.providers.vendors import FASTMAIL, GOOGLE, MICROSOFT, Vendor
 from gateway.refusals import Conflict
 
 SECRETS = "secrets"
-_HOSTS = {
-    "gmail": ("smtps://smtp.gmail.com", "imaps://imap.gmail.com"),
-    "fastmail": ("smtps://smtp.fastmail.com", "imaps://imap.fastmail.com"),
-}
 
 _TEMPLATE = """\
 # `signoff check` validates this file, and `signoff doctor` tries every connection in it.
@@ -61,11 +61,43 @@ auto = {{ reply_only = true, per_hour = 20 }}
 """
 
 _Table = dict[str, object]
+_Account = Literal["approvals", "mailbox"]
+Flag = Literal["smtp", "imap", "directory", "client-id"]
+"""An option of `signoff init` that goes only with some providers."""
+
+
+class PresetName(StrEnum):
+    """The values of `signoff init --provider`."""
+
+    GMAIL = "gmail"
+    MICROSOFT365 = "microsoft365"
+    FASTMAIL = "fastmail"
+    IMAP = "imap"
+    LOCAL = "local"
+
+
+class _Tables(NamedTuple):
+    send: _Table
+    read: _Table
 
 
 @dataclass(frozen=True)
+class Preset:
+    """What `signoff init` asks and writes for one value of --provider. `PRESETS` has them all."""
+
+    tables: Callable[["Answers", _Account], _Tables]
+    vendor: Vendor | None = None
+    needs: tuple[Flag, ...] = ()
+    also_takes: tuple[Flag, ...] = ()
+    password_name: str | None = None  # What its passwords are called, if it has any.
+
+    def takes(self, flag: Flag) -> bool:
+        return flag in (*self.needs, *self.also_takes)
+
+
+@dataclass(frozen=True, kw_only=True)
 class Answers:
-    provider: str  # gmail, microsoft365, fastmail, imap or local
+    preset: Preset
     approvals: str
     mailbox: str
     approver: str
@@ -77,59 +109,92 @@ class Answers:
     client_id: str | None = None
 
     @property
-    def box(self) -> str:
+    def mailbox_name(self) -> str:
         name = _key(self.mailbox)
-        return "mail" if name == "approvals" else name  # In commands, `approvals` names the gateway's own.
+        return "mail" if name == "approvals" else name  # In commands, `approvals` names the gateway's own mailbox.
 
     @property
     def person(self) -> str:
         return _key(self.approver)
 
+    @property
+    def addresses(self) -> dict[_Account, str]:
+        return {"approvals": self.approvals, "mailbox": self.mailbox}
+
+    @property
+    def needs_sign_in(self) -> bool:
+        """Whether the config names refresh tokens, which `signoff oauth login` must then write."""
+        return bool(self.client_id) and self.preset.tables is _smtp_and_imap
+
     def wanted_secrets(self) -> dict[str, str]:
-        """What each file under secrets/ is to hold."""
+        """What each file under secrets/ is to hold, by its name."""
         if self.client_id:
             return {"client-secret": "the OAuth client's secret"}
-        kind = "password" if self.provider == "imap" else "app password"
-        accounts = {} if self.provider == "local" else {"approvals": self.approvals, "mailbox": self.mailbox}
-        return {f"{account}-password": f"the {kind} of {address}" for account, address in accounts.items()}
+        if (password := self.preset.password_name) is None:
+            return {}
+        return {f"{account}-password": f"the {password} of {address}" for account, address in self.addresses.items()}
 
 
 def _key(address: str) -> str:
+    """A name for a table of the config, made from the part of an address before the @."""
     return "-".join(re.findall("[a-z0-9]+", address.partition("@")[0].lower()))[:40] or "main"
 
 
 def _toml(value: object) -> str:
     if isinstance(value, dict):
         return "{ " + ", ".join(f"{key} = {_toml(inner)}" for key, inner in value.items()) + " }"
-    return json.dumps(value, ensure_ascii=False)  # JSON's strings and lists are TOML's too.
+    return json.dumps(value, ensure_ascii=False)  # A string or a list in JSON is also valid TOML.
 
 
-def _connections(answers: Answers, account: str, address: str) -> tuple[_Table, _Table]:
+def _oauth(answers: Answers) -> _Table:
+    vendor = answers.preset.vendor
+    assert vendor and vendor.sign_in, "only a preset with a sign-in service takes a client id"
+    directory = {"directory": answers.directory} if answers.preset.takes("directory") else {}
     client = {"client_id": answers.client_id, "client_secret": f"file:{SECRETS}/client-secret"}
-    if answers.provider == "local":
-        read: _Table = {"listen": "127.0.0.1:2525"} if account == "approvals" else {"maildir": f"mail/{answers.box}"}
-        return {"smtp": answers.smtp or "smtp://127.0.0.1:1025"}, read
-    if answers.provider == "microsoft365":
-        graph: _Table = {"graph": address, "oauth": {"provider": "microsoft", "directory": answers.directory, **client}}
-        # Mail inside one tenant has no DKIM signature, so only Microsoft's own word can vouch for it.
-        own = sorted({domain_of(answers.approvals), domain_of(answers.mailbox)})
-        return graph, graph | {"trust": {"profile": "microsoft365", "internal_domains": own}}
-    smtp, imap = _HOSTS.get(answers.provider, (answers.smtp, answers.imap))
+    return {"provider": vendor.sign_in.name, **directory, **client}
+
+
+def _smtp_and_imap(answers: Answers, account: _Account) -> _Tables:
     login: _Table = {"password": f"file:{SECRETS}/{account}-password"}
     if answers.client_id:
-        login = {"oauth": {"provider": "google", **client, "refresh_token": f"file:{SECRETS}/{account}-token"}}
-    return {"smtp": smtp} | login, {"imap": imap} | login
+        login = {"oauth": _oauth(answers) | {"refresh_token": f"file:{SECRETS}/{account}-token"}}
+    vendor = answers.preset.vendor
+    smtp, imap = (vendor.smtp_url, vendor.imap_url) if vendor else (answers.smtp, answers.imap)
+    return _Tables(send={"smtp": smtp, **login}, read={"imap": imap, **login})
+
+
+def _graph(answers: Answers, account: _Account) -> _Tables:
+    graph: _Table = {"graph": answers.addresses[account], "oauth": _oauth(answers)}
+    domains = sorted({domain_of(address) for address in answers.addresses.values()})
+    trust = {"profile": MICROSOFT.inside_mail_profile, "internal_domains": domains}
+    return _Tables(send=graph, read=graph | {"trust": trust})
+
+
+def _on_this_machine(answers: Answers, account: _Account) -> _Tables:
+    send: _Table = {"smtp": answers.smtp or "smtp://127.0.0.1:1025"}
+    if account == "approvals":
+        return _Tables(send=send, read={"listen": "127.0.0.1:2525"})
+    return _Tables(send=send, read={"maildir": f"mail/{answers.mailbox_name}"})
+
+
+PRESETS = {
+    PresetName.MICROSOFT365: Preset(_graph, vendor=MICROSOFT, needs=("directory", "client-id")),
+    PresetName.GMAIL: Preset(_smtp_and_imap, vendor=GOOGLE, also_takes=("client-id",), password_name="app password"),
+    PresetName.FASTMAIL: Preset(_smtp_and_imap, vendor=FASTMAIL, password_name="app password"),
+    PresetName.IMAP: Preset(_smtp_and_imap, needs=("smtp", "imap"), password_name="password"),
+    PresetName.LOCAL: Preset(_on_this_machine, also_takes=("smtp",)),
+}
 
 
 def config_text(answers: Answers) -> str:
     values: _Table = {name: getattr(answers, name) for name in ("approvals", "mailbox", "approver", "name")}
-    for account, address in (("approvals", answers.approvals), ("mailbox", answers.mailbox)):
-        values[f"{account}_send"], values[f"{account}_read"] = _connections(answers, account, address)
+    for account in answers.addresses:
+        values[f"{account}_send"], values[f"{account}_read"] = answers.preset.tables(answers, account)
     public_url = '# public_url = "https://signoff.example.com"  # Without it, approvers answer by reply alone.'
     return _TEMPLATE.format(
         public_url=f"public_url = {_toml(answers.public_url)}" if answers.public_url else public_url,
         person=answers.person,
-        box=answers.box,
+        box=answers.mailbox_name,
         **{name: _toml(value) for name, value in values.items()},
     )
 
@@ -140,9 +205,12 @@ def require_absent(path: Path) -> None:
 
 
 def write(path: Path, answers: Answers, given: dict[str, str]) -> list[Path]:
-    """`given` has the wanted secrets; an empty one makes an empty file. Gives the files that were there, and stay."""
+    """Writes the config and its secrets, and returns the secret files that were already there and are kept.
+
+    `given` has a value for each wanted secret. An empty value makes an empty file, to be filled in later.
+    """
     text, folder = config_text(answers), path.parent / SECRETS
-    parse(tomllib.loads(text), path.parent)
+    config = parse(tomllib.loads(text), path.parent)
     contents = {"server": secrets.token_hex(32), **given}
     kept = [folder / name for name in contents if (folder / name).exists()]
     if clashing := [file for file in kept if given.get(file.name)]:
@@ -151,9 +219,9 @@ def write(path: Path, answers: Answers, given: dict[str, str]) -> list[Path]:
     for name, value in (contents | {".gitignore": "*"}).items():
         if not (folder / name).exists():
             private_files.create(folder / name, value and f"{value}\n")
-    if answers.provider == "local":
+    if (read := config.mailboxes[answers.mailbox_name].read) and read.maildir:
         for part in ("cur", "new", "tmp"):
-            (path.parent / "mail" / answers.box / part).mkdir(parents=True, exist_ok=True)
+            (read.maildir / part).mkdir(parents=True, exist_ok=True)
     with path.open("x", encoding="utf-8") as file:
         file.write(text)
     return kept

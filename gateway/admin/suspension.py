@@ -1,7 +1,7 @@
-"""Keys and passkeys that may have been withdrawn without the database knowing, until an operator vouches for each."""
+"""Suspends keys and passkeys that may have been withdrawn without the database knowing. An operator reinstates each."""
 
 import json
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from gateway.refusals import NotFound
 from gateway.store import tables
@@ -9,12 +9,12 @@ from gateway.store.records import Passkey
 from gateway.store.tables import console_tokens
 from gateway.store.transaction import Transaction
 
-_SUSPENDED = "suspended:"  # Before a passkey's signature, which then no longer verifies.
+_SUSPENDED = "suspended:"  # This is put before a passkey's signature, which then no longer verifies.
 
 
 class Suspended(NamedTuple):
     id: str
-    kind: str  # key or passkey
+    kind: Literal["key", "passkey"]
     holder: str
     created_at: float
 
@@ -34,18 +34,19 @@ def suspend_passkeys(tx: Transaction, actor: str) -> None:
 
 
 def end_console_sessions(tx: Transaction) -> None:
-    """And void its unspent links. A new one costs an operator one command."""
+    """Also ends unused sign-in links. These are not kept for reinstating, since one command makes a new link."""
     tx.delete(console_tokens)
 
 
 def waiting(tx: Transaction) -> list[Suspended]:
-    """A key that was revoked on purpose, before or since, is not among them."""
+    """What is suspended and could be reinstated. A key that was revoked on purpose, before or since, is left out."""
     revoked = {json.loads(event.data)["key"] for event in tx.rows(tables.audit, event="key.revoked")}
     events = {(json.loads(event.data)["key"], event.at) for event in tx.rows(tables.audit, event="key.suspended")}
     keys = [row for row in tx.rows(tables.api_keys) if (row.id, row.revoked_at) in events and row.id not in revoked]
     passkeys = [passkey for passkey in tx.all(Passkey) if passkey.signature.startswith(_SUSPENDED)]
-    return [Suspended(row.id, "key", row.holder, row.created_at) for row in keys] + [
-        Suspended(passkey.id, "passkey", passkey.person, passkey.created_at) for passkey in passkeys
+    return [
+        *(Suspended(id=key.id, kind="key", holder=key.holder, created_at=key.created_at) for key in keys),
+        *(Suspended(id=each.id, kind="passkey", holder=each.person, created_at=each.created_at) for each in passkeys),
     ]
 
 

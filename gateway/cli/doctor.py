@@ -5,18 +5,18 @@ from typing import Annotated
 
 import typer
 
+from gateway.admin.diagnoses import Status
 from gateway.admin.doctor import examine
 from gateway.cli import common, opening
 from gateway.cli.common import AsJson, ConfigPath
-from gateway.cli.serve import RoleName
-from gateway.config.server import ROLES
+from gateway.config.roles import ROLES, Role
 
 app = typer.Typer()
 
 
 @app.command()
 def doctor(
-    role: Annotated[list[RoleName] | None, typer.Option(help="Only what these roles need.")] = None,
+    role: Annotated[list[Role] | None, typer.Option(help="Only what these roles need.")] = None,
     selector: Annotated[list[str] | None, typer.Option(help="A DKIM selector of the approvals domain.")] = None,
     clock_url: Annotated[str | None, typer.Option(help="A site whose Date header the clock is compared with.")] = None,
     config: ConfigPath = None,
@@ -26,7 +26,7 @@ def doctor(
 
     roles = [each for each in ROLES if not role or each in role]
     found = asyncio.run(examine(opening.load_config(config), roles, selector or [], clock_url))
-    failed = sum(each.status == "failed" for each in found)
+    failed = sum(each.status == Status.FAILED for each in found)
     if as_json:
         common.print_json({"healthy": not failed, "checks": [vars(each) for each in found]})
     else:

@@ -2,34 +2,39 @@
 
 import os
 import sys
-from enum import StrEnum
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
 
 import typer
 from pydantic import TypeAdapter, ValidationError
 
 from gateway.admin import starter
-from gateway.admin.starter import SECRETS, Answers
+from gateway.admin.starter import PRESETS, SECRETS, Answers, Flag, Preset, PresetName
 from gateway.cli.common import WRONG_CALL, ConfigPath, config_path, fail, say
 from gateway.config.values import Address, Line, Name, WebUrl, url_with
 
 app = typer.Typer()
 
 
-class Provider(StrEnum):
-    GMAIL = "gmail"
-    MICROSOFT365 = "microsoft365"
-    FASTMAIL = "fastmail"
-    IMAP = "imap"
-    LOCAL = "local"
+class _Question(NamedTuple):
+    text: str
+    kind: object  # The type that pydantic checks the answer against.
+    placeholder: str
 
 
-_WHERE_FROM = {
-    "gmail": "An app password is made at https://myaccount.google.com/apppasswords, with 2-Step Verification on.",
-    "fastmail": "An app password is made under Settings, Privacy & Security; give it IMAP and SMTP.",
-    "microsoft365": "Register an application in Entra with the Graph application permissions Mail.ReadWrite and "
-    "Mail.Send, limited to these two mailboxes.",
+_PROVIDERS_QUESTIONS: dict[Flag, _Question] = {
+    "smtp": _Question(
+        text="SMTP server (smtps://HOST or smtp://HOST:587)",
+        kind=Annotated[str, url_with("smtp", "smtps")],
+        placeholder="smtps://mail.acme.example",
+    ),
+    "imap": _Question(
+        text="IMAP server (imaps://HOST)",
+        kind=Annotated[str, url_with("imap", "imaps")],
+        placeholder="imaps://mail.acme.example",
+    ),
+    "directory": _Question(text="Directory (tenant) id", kind=Name, placeholder="YOUR-TENANT-ID"),
+    "client-id": _Question(text="Application (client) id", kind=Line, placeholder="YOUR-CLIENT-ID"),
 }
 
 
@@ -41,10 +46,11 @@ class _Interview:
         self.placeholders: list[str] = []
 
     def ask(self, flag: str, given: str | None, question: str, kind: Any, placeholder: str = "") -> str:
-
+        """Returns an answer of the type `kind`. A question without a placeholder may be left unanswered."""
         asks = given is None and self.at_terminal
         if given is None and not asks:
-            self.placeholders += [placeholder] if placeholder else []
+            if placeholder:
+                self.placeholders.append(placeholder)
             return placeholder
         while True:
             answer = typer.prompt(question, None if placeholder else "", show_default=False) if asks else given or ""
@@ -74,7 +80,7 @@ def _option(help: str, metavar: str = "ADDRESS") -> Any:
 
 @app.command()
 def init(
-    provider: Annotated[Provider | None, typer.Option(help="imap is any IMAP and SMTP account.")] = None,
+    provider: Annotated[PresetName | None, typer.Option(help="imap is any IMAP and SMTP account.")] = None,
     approvals: Annotated[str | None, _option("The gateway's own mailbox, used for nothing else.")] = None,
     mailbox: Annotated[str | None, _option("The mailbox that the agent answers from.")] = None,
     approver: Annotated[str | None, _option("Who approves.")] = None,
@@ -96,13 +102,8 @@ def init(
     starter.require_absent(path := config_path(config))
     interview = _Interview(not no_input and sys.stdin is not None and sys.stdin.isatty())
     ask = interview.ask
-    kind = provider or ("imap" if imap else "microsoft365" if directory else None)
-    kind = ask("provider", kind, f"Mail provider ({', '.join(Provider)})", Provider, "local")
-    interview.placeholders.clear()
-    fitting = {"smtp": (smtp, "imap local"), "imap": (imap, "imap"), "directory": (directory, "microsoft365")}
-    for flag, (value, providers) in (fitting | {"client-id": (client_id, "microsoft365 gmail")}).items():
-        if value is not None and kind not in providers.split():
-            fail(f"--{flag} goes with --provider {' or '.join(providers.split())}", WRONG_CALL)
+    flags: dict[Flag, str | None] = {"smtp": smtp, "imap": imap, "directory": directory, "client-id": client_id}
+    preset = _choose_preset(interview, provider, flags)
 
     approvals = ask("approvals", approvals, "The gateway's own mailbox", Address, "approvals@signoff.example")
     mailbox = ask("mailbox", mailbox, "The mailbox that the agent answers from", Address, "support@acme.example")
@@ -111,30 +112,49 @@ def init(
         fail("the approvals address must be a mailbox of its own: it holds every approval code", WRONG_CALL)
     name = ask("name", name, "The approver's name (optional)", Line) or approver.partition("@")[0]
     public_url = ask("public-url", public_url, "Public URL of the approval pages (optional)", WebUrl)
-    if kind == "imap" or smtp:
-        server = Annotated[str, url_with("smtp", "smtps")]
-        smtp = ask("smtp", smtp, "SMTP server (smtps://HOST or smtp://HOST:587)", server, "smtps://mail.acme.example")
-    if kind == "imap":
-        reader = Annotated[str, url_with("imap", "imaps")]
-        imap = ask("imap", imap, "IMAP server (imaps://HOST)", reader, "imaps://mail.acme.example")
-    if interview.at_terminal and kind in _WHERE_FROM and not client_id:
-        say(_WHERE_FROM[kind])
-    if kind == "microsoft365":
-        directory = ask("directory", directory, "Directory (tenant) id", Name, "YOUR-TENANT-ID")
-    if kind == "microsoft365" or client_id:
-        client_id = ask("client-id", client_id, "Application (client) id", Line, "YOUR-CLIENT-ID")
+    if interview.at_terminal and preset.vendor and not client_id:
+        say(preset.vendor.credentials_help)
+    for flag, question in _PROVIDERS_QUESTIONS.items():
+        if flag in preset.needs or flags[flag]:
+            flags[flag] = ask(flag, flags[flag], question.text, question.kind, question.placeholder)
 
-    answers = starter.Answers(kind, approvals, mailbox, approver, name, public_url, smtp, imap, directory, client_id)
+    answers = Answers(
+        preset=preset,
+        approvals=approvals,
+        mailbox=mailbox,
+        approver=approver,
+        name=name,
+        public_url=public_url,
+        smtp=flags["smtp"],
+        imap=flags["imap"],
+        directory=flags["directory"],
+        client_id=flags["client-id"],
+    )
     given = {file: interview.secret(file, what) for file, what in answers.wanted_secrets().items()}
-    if kind == "gmail":  # Google shows an app password in groups of four.
+    if preset.vendor and preset.vendor.shows_secrets_with_spaces:
         given = {file: "".join(value.split()) for file, value in given.items()}
     for file in starter.write(path, answers, given):
         say(f"kept {file} as it was")
     _say_next_steps(path, answers, interview.placeholders)
 
 
-def _say_next_steps(path: Path, answers: Answers, placeholders: list[str]) -> None:
+def _choose_preset(interview: _Interview, name: PresetName | None, flags: dict[Flag, str | None]) -> Preset:
+    """Without --provider, a flag that only one provider takes names that one. A flag that does not fit is refused."""
+    if name is None and flags["imap"]:
+        name = PresetName.IMAP
+    elif name is None and flags["directory"]:
+        name = PresetName.MICROSOFT365
+    chosen = interview.ask("provider", name, f"Mail provider ({', '.join(PresetName)})", PresetName, PresetName.LOCAL)
+    interview.placeholders.clear()  # The default provider works as it is, so the operator need not replace it.
+    preset = PRESETS[PresetName(chosen)]
+    for flag, value in flags.items():
+        if value is not None and not preset.takes(flag):
+            fitting = [each for each, other in PRESETS.items() if other.takes(flag)]
+            fail(f"--{flag} goes with --provider {' or '.join(fitting)}", WRONG_CALL)
+    return preset
 
+
+def _say_next_steps(path: Path, answers: Answers, placeholders: list[str]) -> None:
     say(f"wrote {path} and {path.parent / SECRETS}/. Next:")
     if placeholders:
         say(f"  in {path}, replace {', '.join(placeholders)}")
@@ -143,7 +163,7 @@ def _say_next_steps(path: Path, answers: Answers, placeholders: list[str]) -> No
             say(f"  put {what} into {file}")
     if path != Path("signoff.toml"):
         say(f"  set SIGNOFF_CONFIG to {path.absolute()}")
-    if answers.provider == "gmail" and answers.client_id:
-        say(f"  signoff oauth login approvals\n  signoff oauth login {answers.box}")
+    if answers.needs_sign_in:
+        say(f"  signoff oauth login approvals\n  signoff oauth login {answers.mailbox_name}")
     say("  signoff doctor\n  signoff key create assistant\n  signoff mode set send-reply approval-only")
     say(f"  signoff serve\n  signoff enrol {answers.person}")

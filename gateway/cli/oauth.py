@@ -12,10 +12,12 @@ from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import rsa
 
 from gateway.cli import common, opening
-from gateway.config.oauth import OAuth
+from gateway.config.mailboxes import Connection
 from gateway.config.root import Config
-from gateway.providers import accounts, services, sign_in
-from gateway.providers.dkim_keys import RSA_BITS, Signer
+from gateway.providers.connections import reading_provider, sending_provider
+from gateway.providers.interface import Account, Provider, reading_account, sending_account
+from gateway.providers.oauth import SignIn, SignInFailed
+from gateway.providers.smtp import RSA_BITS, DkimSigner
 
 app = typer.Typer()
 oauth_app = common.group("oauth", "Sign in to Google, Microsoft or another OAuth provider for a mailbox.")
@@ -23,11 +25,12 @@ app.add_typer(oauth_app, name="oauth")
 
 MailboxName = Annotated[str, typer.Argument(help="A mailbox's name in the config, or approvals.", show_default=False)]
 
-_DNS_STRING_BYTES = 255
+_Table = Literal["read", "send"]
+_DNS_STRING_BYTES = 255  # A longer TXT record is written as several strings.
 
 
 def _mailbox(config: Config, name: str) -> str | None:
-    """None is the approvals mailbox. The config's own spelling, mailboxes.NAME, also names one called approvals."""
+    """Returns None for the approvals mailbox. An agent's mailbox of that name is written mailboxes.approvals."""
     if name == "approvals":
         return None
     return opening.known("mailbox", name.removeprefix("mailboxes."), config.mailboxes)
@@ -35,7 +38,10 @@ def _mailbox(config: Config, name: str) -> str | None:
 
 @contextlib.contextmanager
 def _secret_file(path: Path) -> Iterator[Callable[[str], None]]:
-    """Gives what writes the file, for its owner alone and in one step. A folder that cannot be written fails first."""
+    """Gives a function that replaces the file in one step, readable by its owner alone.
+
+    A folder that cannot be written ends the command at once, before anyone has signed in for nothing.
+    """
     try:
         path.parent.mkdir(0o700, parents=True, exist_ok=True)
         descriptor, name = tempfile.mkstemp(dir=path.parent)
@@ -45,7 +51,7 @@ def _secret_file(path: Path) -> Iterator[Callable[[str], None]]:
     def write(text: str) -> None:
         os.write(descriptor, text.encode())
         os.fsync(descriptor)
-        with contextlib.suppress(OSError):  # So that root does not lock the service's user out.
+        with contextlib.suppress(OSError):  # If root runs the command, the service's user must still own the file.
             owner = (path if path.exists() else path.parent).stat()
             os.fchown(descriptor, owner.st_uid, owner.st_gid)
         Path(name).replace(path)
@@ -60,7 +66,7 @@ def _secret_file(path: Path) -> Iterator[Callable[[str], None]]:
 @oauth_app.command()
 def login(
     mailbox: MailboxName,
-    only: Annotated[Literal["read", "send"] | None, typer.Option(help="Else both.", show_default=False)] = None,
+    only: Annotated[_Table | None, typer.Option(help="Else both.", show_default=False)] = None,
     device: Annotated[bool, typer.Option("--device", help="Enter a code on another device (not Google).")] = False,
     port: Annotated[int, typer.Option(min=0, max=65535, help="For the browser's redirect; 0 is any.")] = 0,
     config: common.ConfigPath = None,
@@ -68,28 +74,38 @@ def login(
     """Sign in, and write the refresh token to the file that the config names."""
 
     loaded = opening.load_config(config)
-    name = _mailbox(loaded, mailbox)
-    wanted: dict[Path, tuple[OAuth, str, list[str]]] = {}  # Tables that share a file share one sign-in.
-    for account in (accounts.reading(loaded, name), accounts.sending(loaded, name)):
-        if not (account and (oauth := account.table.oauth) and oauth.refresh_token):
-            continue
-        if only in (None, account.key.rpartition(".")[2]):
-            if not (file := oauth.refresh_token.file):
-                common.fail(f'{account.key}.oauth.refresh_token must be "file:PATH" for this', common.WRONG_CALL)
-            wanted.setdefault(file, (oauth, account.user, []))[2].extend(services.scopes(account, oauth))
-    if not wanted:
+    sign_ins = _sign_ins(loaded, _mailbox(loaded, mailbox), only)
+    if not sign_ins:
         common.fail(f"{mailbox} has no oauth.refresh_token; client credentials need no sign-in", common.WRONG_CALL)
-    for file, (oauth, user, needed) in wanted.items():
-        scopes = list(dict.fromkeys(needed))
+    for file, sign_in in sign_ins.items():
         with _secret_file(file) as write:
             try:
-                if device:
-                    write(sign_in.by_device(oauth, scopes, user, common.say))
-                else:
-                    write(sign_in.by_browser(oauth, scopes, user, port, common.say))
-            except sign_in.SignInFailed as error:
+                write(sign_in.by_device() if device else sign_in.by_browser(port))
+            except SignInFailed as error:
                 common.fail(str(error))
         common.say(f"Wrote {file}. A running server uses it from its next login.")
+
+
+def _sign_ins(config: Config, mailbox: str | None, only: _Table | None) -> dict[Path, SignIn]:
+    """A sign-in for each token's file. Tables that share a file share a sign-in, which asks for the scopes of both."""
+    tables: list[tuple[Account[Connection], type[Provider[Connection]]]] = []
+    if only != "send" and (reading := reading_account(config, mailbox)):
+        tables.append((reading, reading_provider(reading.table)))
+    if only != "read":
+        sending = sending_account(config, mailbox)
+        tables.append((sending, sending_provider(sending.table)))
+
+    sign_ins: dict[Path, SignIn] = {}
+    for account, provider in tables:
+        if (oauth := account.table.oauth) is None or oauth.refresh_token is None:
+            continue
+        if not (file := oauth.refresh_token.file):
+            common.fail(f'{account.key}.oauth.refresh_token must be "file:PATH" for this', common.WRONG_CALL)
+        sign_in = sign_ins.setdefault(file, SignIn(oauth=oauth, user=account.user, scopes=[], tell=common.say))
+        for scope in provider.oauth_scopes(account, oauth):
+            if scope not in sign_in.scopes:
+                sign_in.scopes.append(scope)
+    return sign_ins
 
 
 @app.command()
@@ -97,16 +113,24 @@ def dkim(mailbox: MailboxName, config: common.ConfigPath = None) -> None:
     """Print the DNS record for a mailbox's DKIM key, and make the key if its file is missing."""
 
     loaded = opening.load_config(config)
-    account = accounts.sending(loaded, _mailbox(loaded, mailbox))
+    account = sending_account(loaded, _mailbox(loaded, mailbox))
     if not (table := account.table.dkim):
         common.fail(
             f'first add dkim = {{ selector = "s1", key = "file:dkim.pem" }} to {account.key}', common.WRONG_CALL
         )
     if table.key.file and not table.key.file.exists():
-        form = (serialization.Encoding.PEM, serialization.PrivateFormat.PKCS8, serialization.NoEncryption())
         with _secret_file(table.key.file) as write:
-            write(rsa.generate_private_key(65537, RSA_BITS).private_bytes(*form).decode())
+            write(_new_dkim_key())
         common.say(f"Wrote a new key to {table.key.file}. Publish this record:", err=True)
-    signer = Signer.of(table, account.address)
+    signer = DkimSigner.of(table, account.address)
     pieces = (signer.record[at : at + _DNS_STRING_BYTES] for at in range(0, len(signer.record), _DNS_STRING_BYTES))
     common.say(f"{signer.record_name}. IN TXT " + " ".join(f'"{piece}"' for piece in pieces))
+
+
+def _new_dkim_key() -> str:
+    key = rsa.generate_private_key(public_exponent=65537, key_size=RSA_BITS)
+    return key.private_bytes(
+        encoding=serialization.Encoding.PEM,
+        format=serialization.PrivateFormat.PKCS8,
+        encryption_algorithm=serialization.NoEncryption(),
+    ).decode()

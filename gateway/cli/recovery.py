@@ -4,11 +4,12 @@ import contextlib
 import json
 import secrets
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, NamedTuple
 
 import typer
 
 from gateway.admin import backups, private_files, recovery, retirement, rotation, suspension
+from gateway.admin.retirement import Why
 from gateway.cli import common, opening
 from gateway.cli.common import AsJson, ConfigPath, say
 from gateway.store import tables
@@ -16,6 +17,7 @@ from gateway.store.audit import BrokenChain
 from gateway.store.engine import sqlite_path
 from gateway.store.store import Store
 from gateway.store.transaction import Transaction
+from gateway.store.vocabulary import State
 from gateway.wiring import new_store
 
 app = typer.Typer()
@@ -42,10 +44,11 @@ def restore(
     """Put a backup in place, with the server stopped. It starts paused, with every open request held."""
 
     settings = opening.load_config(config)
-    settings.server.secret.read()
+    settings.server.secret.read()  # A missing secret must stop the command before anything is replaced.
     if aside := backups.restore(settings, file):
         say(f"the database that was replaced is now in {aside}")
-    say(f"restored from {file}")  # Already: what follows fails if the backup needs an earlier secret.
+    # This is said first, because the next step fails if the backup needs an earlier secret.
+    say(f"restored from {file}")
     with opening.open_store(config) as store, store.writing() as tx:
         tx.audit("restored", common.actor())
         steps = _next_steps(tx)
@@ -63,8 +66,7 @@ def recover(config: ConfigPath = None) -> None:
 
 
 def _next_steps(tx: Transaction) -> str:
-
-    held = sum(len(tx.rows(tables.requests, state=state)) for state in ("manual", "unknown"))
+    held = sum(len(tx.rows(tables.requests, state=state)) for state in (State.MANUAL, State.UNKNOWN))
     return (
         "Execution is paused, every grant is void, and no action runs unasked. Next:\n"
         f"  signoff requests list --queue  {held} held; each may have run or been cancelled since\n"
@@ -91,7 +93,7 @@ def reinstate(
     for each in done:
         say(f"reinstated: {each.holder}'s {each.kind} {each.id}")
     if left:
-        rows = [(*each[:3], common.when(each.created_at)) for each in left]
+        rows = [(each.id, each.kind, each.holder, common.when(each.created_at)) for each in left]
         common.print_table(("suspended", "kind", "holder", "created"), rows)
     else:
         say("nothing is suspended")
@@ -109,8 +111,17 @@ def new(file: Annotated[Path, typer.Argument(help="A new file.")], config: Confi
     say(f"previous_secrets = {json.dumps(earlier, ensure_ascii=False)}")
 
 
-def _store_under_any_secret(config: Path | None) -> contextlib.closing[Store]:
+class _Secret(NamedTuple):
+    """One row of `signoff secret status`."""
 
+    fingerprint: str
+    source: str | None
+    current: bool
+    in_use: bool
+
+
+def _store_under_any_secret(config: Path | None) -> contextlib.closing[Store]:
+    """Unlike `opening.open_store`, this works when the config lacks a secret that the data depends on."""
     return contextlib.closing(new_store(opening.load_config(config)))
 
 
@@ -121,15 +132,21 @@ def status(config: ConfigPath = None, as_json: AsJson = False) -> None:
     with _store_under_any_secret(config) as store, store.reading() as tx:
         held, in_use, grants = rotation.fingerprints(tx.keyring), rotation.in_use(tx), retirement.earlier_grants(tx)
         sources = dict(zip(held, map(str, (tx.config.server.secret, *tx.config.server.previous_secrets)), strict=True))
-    rows = [(name, sources.get(name), name == held[0], name in in_use) for name in [*sources, *in_use - set(held)]]
-    headings = ("fingerprint", "source", "current", "in_use")
+    known = [
+        _Secret(fingerprint=name, source=sources.get(name), current=name == held[0], in_use=name in in_use)
+        for name in [*sources, *in_use - set(held)]
+    ]
     until = common.when(max((grant.expires_at for grant in grants), default=None))
     if as_json:
-        listed = [dict(zip(headings, row, strict=True)) for row in rows]
+        listed = [each._asdict() for each in known]
         common.print_json({"secrets": listed, "earlier_grants": len(grants), "earlier_grants_until": until})
         return
     words = {True: "yes", False: "no"}
-    common.print_table(headings, [(name, at or "not in the config", words[a], words[b]) for name, at, a, b in rows])
+    rows = [
+        (each.fingerprint, each.source or "not in the config", words[each.current], words[each.in_use])
+        for each in known
+    ]
+    common.print_table(_Secret._fields, rows)
     if held[0] not in in_use:
         say("No server has taken up the current secret yet.")
     elif grants:
@@ -150,9 +167,10 @@ def retire(
 
     if leaked and lost:
         raise typer.BadParameter("give one of --leaked and --lost")
+    why = Why.LEAKED if leaked else Why.LOST if lost else Why.ROUTINE
     with _store_under_any_secret(config) as store:
         try:
-            changed = retirement.retire(store, common.actor(), "leaked" if leaked else "lost" if lost else "routine")
+            changed = retirement.retire(store, common.actor(), why)
         except BrokenChain as error:
             common.fail(f"the audit chain is broken, so nothing is signed again: {error}")
     say(f"{changed} value(s) signed or sealed again. Take server.previous_secrets out and reload.")

@@ -1,5 +1,6 @@
 """`signoff serve`."""
 
+import logging
 import signal
 from enum import StrEnum
 from typing import Annotated
@@ -8,14 +9,9 @@ import typer
 
 from gateway.cli import commands
 from gateway.cli.common import ConfigPath, config_path
+from gateway.config.roles import ROLES, Role
 
 app = typer.Typer()
-
-
-class RoleName(StrEnum):
-    WEB = "web"
-    INBOUND = "inbound"
-    SENDER = "sender"
 
 
 class Level(StrEnum):
@@ -28,7 +24,7 @@ class Level(StrEnum):
 @app.command()
 def serve(
     config: ConfigPath = None,
-    role: Annotated[list[RoleName] | None, typer.Option(help="Repeat it for several. All by default.")] = None,
+    role: Annotated[list[Role] | None, typer.Option(help="Repeat it for several. All by default.")] = None,
     http: Annotated[
         str | None,
         typer.Option(
@@ -46,4 +42,10 @@ def serve(
 
     signal.signal(signal.SIGHUP, signal.SIG_IGN)  # A reload must not kill the server while its code is loading.
 
-    commands.load("server.starting").run(config_path(config), role or list(RoleName), http, metrics, log_level)
+    commands.load("server.starting").run(
+        config_path(config),
+        roles=[each for each in ROLES if not role or each in role],
+        http=http,
+        metrics=metrics,
+        log_level=logging.getLevelNamesMapping()[log_level.name],
+    )

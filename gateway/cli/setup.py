@@ -1,12 +1,12 @@
-"""`signoff check` and `actions`: what the config says."""
+"""`signoff check` and `signoff actions`, which read the config and import neither a database nor a provider."""
 
 import typer
 
 from gateway.admin import needs
 from gateway.cli.common import AsJson, ConfigPath, config_path, print_json, print_table, say
-from gateway.cli.opening import load_config
 from gateway.config.values import ConfigError
 from gateway.loading import checks
+from gateway.loading.files import load
 from gateway.policy import registry
 
 app = typer.Typer()
@@ -17,12 +17,12 @@ def check(config: ConfigPath = None, as_json: AsJson = False) -> None:
     """Validate the config. What loads but will not work, such as a secret that cannot be read here, is a warning."""
 
     try:
-        loaded = load_config(config)
+        loaded = load(config_path(config))
     except ConfigError as error:
         if as_json:
             print_json({"valid": False, "errors": str(error).splitlines()})
         raise
-    warnings = [*checks.warnings(loaded), *needs.lacks(loaded), *needs.exposed(loaded)]
+    warnings = [*checks.warnings(loaded), *needs.unmet(loaded), *needs.exposed_secrets(loaded)]
     if as_json:
         print_json({"valid": True, "warnings": warnings})
         return
@@ -35,16 +35,14 @@ def check(config: ConfigPath = None, as_json: AsJson = False) -> None:
 def actions(config: ConfigPath = None, as_json: AsJson = False) -> None:
     """Show the registry: each action and the schema of its payload."""
 
-    registered = load_config(config).actions
+    registered = load(config_path(config)).actions
     if as_json:
-        own = {"tenant", "owner", "requesters", "approvers"}
-        print_json(
-            {
-                "actions": [
-                    registry.described(n, a).model_dump() | a.model_dump(include=own) for n, a in registered.items()
-                ]
-            }
-        )
+        for_operators = {"tenant", "owner", "requesters", "approvers"}
+        described = [
+            registry.described(name, action).model_dump() | action.model_dump(include=for_operators)
+            for name, action in registered.items()
+        ]
+        print_json({"actions": described})
         return
     for name, action in registered.items():
         say(f"{name}: {action.target}, {action.risk} risk, owned by {action.owner} in the tenant {action.tenant}")
@@ -58,7 +56,7 @@ def actions(config: ConfigPath = None, as_json: AsJson = False) -> None:
             (
                 field,
                 "yes" if field in schema["required"] else "no",
-                ", ".join(f"{k}={v}" for k, v in spec.items() if k not in ("title", "default")),
+                ", ".join(f"{key}={value}" for key, value in spec.items() if key not in ("title", "default")),
             )
             for field, spec in schema["properties"].items()
         ]

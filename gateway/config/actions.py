@@ -28,7 +28,8 @@ class FieldSpec(Closed):
     values: Annotated[list[Line], Field(min_length=1)] | None = None
 
     @property
-    def scalar(self) -> str:
+    def scalar(self) -> ScalarType | Literal["list"]:
+        """The type of the value, or of each item of a list."""
         return self.items or self.type
 
     @model_validator(mode="after")
@@ -48,6 +49,8 @@ class FieldSpec(Closed):
 
 
 class Auto(Closed):
+    """The limits inside which a request may run without anyone being asked."""
+
     recipient_domains: list[Domain] | None = None
     reply_only: bool = False
     max_recipients: Count | None = None
@@ -63,7 +66,7 @@ class Auto(Closed):
     sample: Share = 0.1
 
     def within(self, other: "Auto") -> bool:
-        """Whether all that these limits let run unasked, `other` lets run too."""
+        """Whether these limits are no wider than `other`: whatever they let run unasked, `other` lets run too."""
         counts = [(getattr(self, key), getattr(other, key)) for key in ("max_recipients", "per_hour", "per_day")]
         ceilings = counts + [
             (getattr(self, key).get(field), limit)
@@ -81,7 +84,7 @@ class Auto(Closed):
             and all(field in self.min and self.min[field] >= floor for field, floor in other.min.items())
             and self.reply_only >= other.reply_only
             and self.irreversible <= other.irreversible
-            # With neither key, no mail is inside the limits.
+            # Limits that name no recipients let no mail run, so they are the narrowest.
             and (self.names_recipients <= other.names_recipients)
         )
 
@@ -91,13 +94,15 @@ class Auto(Closed):
 
 
 class StateSource(Closed):
+    """Where the current state of an action's resource is fetched."""
+
     url: WebUrl  # {resource} stands for the resource's name.
     token: Secret | None = None
     timeout: Duration = 5
 
 
 class Action(Closed):
-    """Which of these keys fit which target is said by each kind in `gateway.targets`."""
+    """Something that may be proposed. Each kind in `gateway.targets` says which of these keys it takes."""
 
     target: TargetName
     tenant: Name = "default"
@@ -115,12 +120,12 @@ class Action(Closed):
     state: StateSource | None = None
     url: WebUrl | None = None
     secret: Secret | None = None
-    timeout: Duration | None = None  # Left out: 30s for a webhook, 15m for a caller's report.
+    timeout: Duration | None = None  # The default is 30s for a webhook, and 15m for a caller's report.
     idempotent: bool = False
     idempotent_for: Duration = 24 * 3600
     auto: Auto | None = None
     escalate: dict[Escalation, Literal["medium", "high"]] = {}
-    remind_after: Duration | None = None  # Left out: half the ttl.
+    remind_after: Duration | None = None  # The default is half the ttl.
     next_approvers: list[Name] = []
     next_after: Duration | None = None
     ask: bool = True  # False makes a shadow trial silent.

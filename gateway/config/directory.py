@@ -22,7 +22,7 @@ class Person(Closed):
     email: Address
     tenant: Name = "default"
     roles: list[Name] = []
-    mailboxes: list[Name] | None = None  # Left out, the roles hold for every mailbox of the tenant.
+    mailboxes: list[Name] | None = None  # Without this key, the roles hold for every mailbox of the tenant.
     aliases: list[Address] = []
     signers: list[Domain] = []
     language: Literal["en", "ja", "vi"] = "en"

@@ -1,12 +1,12 @@
 """How mail is sent from and read in a mailbox."""
 
 from collections.abc import Iterator, Mapping
-from typing import Annotated, ClassVar, Self
+from enum import StrEnum
+from typing import Annotated, ClassVar, Literal, NamedTuple, Self
 from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, Field, model_validator
 
-from gateway.config.oauth import OAuth
 from gateway.config.trust import Trust
 from gateway.config.values import (
     Address,
@@ -32,17 +32,81 @@ def _server_only(url: str) -> str:
 
 
 RemoteId = Annotated[str, Field(pattern=r"^[^\s./][^\s/]{0,253}$")]
+OAuthProvider = Literal["google", "microsoft"]
+
+
+class Way(StrEnum):
+    """A way to a mailbox. A `send` or `read` table chooses one by having the key of that name."""
+
+    SMTP = "smtp"
+    LISTEN = "listen"
+    MAILDIR = "maildir"
+    IMAP = "imap"
+    GRAPH = "graph"
+    MAILERA = "mailera"
+
+
+class WayKeys(NamedTuple):
+    """What the config must know of a way. All the rest is in its module in `gateway.providers`."""
+
+    takes: tuple[str, ...]  # The keys that may stand beside the way's own.
+    needs_one_of: tuple[str, ...] = ()
+    carries_whole_mails: bool = True  # If it does not, it knows a mail only as a few fields.
+
+
 _LOGIN = ("user", "password", "oauth", "ca")
+
+_SEND_WAYS = {
+    Way.SMTP: WayKeys(takes=(*_LOGIN, "dkim", "file_sent")),
+    Way.GRAPH: WayKeys(takes=("oauth", "url"), needs_one_of=("oauth",)),
+    Way.MAILERA: WayKeys(takes=("key", "url", "fields"), needs_one_of=("key",), carries_whole_mails=False),
+}
+_READ_WAYS = {
+    Way.LISTEN: WayKeys(takes=("certificate", "private_key", "trust")),
+    Way.MAILDIR: WayKeys(takes=("sent", "drafts", "trust")),
+    Way.IMAP: WayKeys(takes=(*_LOGIN, "sent", "drafts", "poll", "trust"), needs_one_of=("password", "oauth")),
+    Way.GRAPH: WayKeys(takes=("oauth", "url", "poll", "trust"), needs_one_of=("oauth",)),
+    Way.MAILERA: WayKeys(takes=("key", "url", "poll"), needs_one_of=("key",), carries_whole_mails=False),
+}
+
+
+class OAuth(Closed):
+    """How an access token is got.
+
+    With `refresh_token`, Signoff acts for a person who signed in. Without it, Signoff acts as the application.
+    """
+
+    provider: OAuthProvider | None = None
+    directory: Name | None = None  # Microsoft calls this a tenant, a word that means something else in Signoff.
+    client_id: Line
+    client_secret: Secret | None = None
+    refresh_token: Secret | None = None
+    scope: Line | None = None
+    token_url: WebUrl | None = None
+    authorize_url: WebUrl | None = None
+    device_url: WebUrl | None = None
+
+    @model_validator(mode="after")
+    def _can_work(self) -> Self:
+        if not self.provider and not self.token_url:
+            raise ValueError('needs provider = "google" or "microsoft", or else token_url')
+        if (self.provider == "microsoft") != (self.directory is not None):
+            raise ValueError('provider = "microsoft" and directory (the Entra tenant\'s id or domain) go together')
+        if self.provider == "google" and not (self.refresh_token and self.client_secret):
+            raise ValueError("Google needs client_secret and refresh_token; it has no client-credentials flow")
+        if not self.refresh_token and not self.client_secret:
+            raise ValueError("needs refresh_token (to act for a person) or client_secret (to act as the application)")
+        return self
 
 
 class Connection(Closed):
-    """One way to a mailbox. `WAYS` gives the keys that each way takes beside its own."""
+    """The keys that `send` and `read` tables share."""
 
-    WAYS: ClassVar[dict[str, tuple[str, ...]]]
+    WAYS: ClassVar[Mapping[Way, WayKeys]]
 
     graph: RemoteId | None = None  # The mailbox's user principal name or id.
     mailera: RemoteId | None = None  # The mailbox's id.
-    url: WebUrl | None = None  # Of Graph or Mailera, where it is not the usual one.
+    url: WebUrl | None = None  # The base of Graph's or Mailera's API, where it is not the usual one.
     user: Line | None = None
     password: Secret | None = None
     oauth: OAuth | None = None
@@ -50,36 +114,37 @@ class Connection(Closed):
     ca: LocalPath | None = None
 
     @property
-    def way(self) -> str:
+    def way(self) -> Way:
         return next(way for way in self.WAYS if way in self.model_fields_set)
+
+    @property
+    def carries_whole_mails(self) -> bool:
+        return self.WAYS[self.way].carries_whole_mails
 
     @model_validator(mode="after")
     def _one_whole_way(self) -> Self:
         if len(self.model_fields_set & self.WAYS.keys()) != 1:
             raise ValueError(f"needs exactly one of {', '.join(self.WAYS)}")
-        if strays := sorted(self.model_fields_set - {self.way, *self.WAYS[self.way]}):
-            raise ValueError(f"{strays[0]} does not go with {self.way}, which takes {', '.join(self.WAYS[self.way])}")
+        keys = self.WAYS[self.way]
+        if strays := sorted(self.model_fields_set - {self.way, *keys.takes}):
+            raise ValueError(f"{strays[0]} does not go with {self.way}, which takes {', '.join(keys.takes)}")
         if self.password and self.oauth:
             raise ValueError("takes password or oauth, not both")
         if self.user and not (self.password or self.oauth):
             raise ValueError("user needs password or oauth")
-        if self.way == "imap" and not (self.password or self.oauth):
-            raise ValueError("imap needs password or oauth")
-        if self.graph and not self.oauth:
-            raise ValueError("graph needs oauth")
-        if self.mailera and not self.key:
-            raise ValueError("mailera needs key")
+        if keys.needs_one_of and not any(getattr(self, key) for key in keys.needs_one_of):
+            raise ValueError(f"{self.way} needs {' or '.join(keys.needs_one_of)}")
         return self
 
 
 class Dkim(Closed):
     selector: Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,62}$")]
     key: Secret
-    domain: Domain | None = None  # Else that of the address.
+    domain: Domain | None = None  # By default it is the domain of the mailbox's address.
 
 
 class MaileraFields(Closed):
-    """What the service calls each part of a mail. One with no name cannot be sent."""
+    """What Mailera calls each part of a mail. A part that has no name here cannot be sent."""
 
     to: Name = "to"
     subject: Name = "subject"
@@ -90,11 +155,11 @@ class MaileraFields(Closed):
 
 
 class Send(Connection):
-    WAYS = {"smtp": (*_LOGIN, "dkim", "file_sent"), "graph": ("oauth", "url"), "mailera": ("key", "url", "fields")}
+    WAYS = _SEND_WAYS
 
     smtp: Annotated[str, url_with("smtp", "smtps"), AfterValidator(_server_only)] | None = None
     dkim: Dkim | None = None
-    file_sent: bool | None = None  # Else yes, unless the provider is known to do it.
+    file_sent: bool | None = None  # By default Signoff files a copy, unless the server is known to do so.
     fields: MaileraFields | None = None
 
     @property
@@ -103,24 +168,18 @@ class Send(Connection):
 
     def cannot_send(self, payload: Mapping[str, object]) -> list[str]:
         """The keys of a mail payload that this way has no place for."""
-        return sorted(payload.keys() - {"mailbox", *self.field_names}) if self.mailera else []
+        return [] if self.carries_whole_mails else sorted(payload.keys() - {"mailbox", *self.field_names})
 
 
 class Read(Connection):
-    WAYS = {
-        "listen": ("certificate", "private_key", "trust"),
-        "maildir": ("sent", "drafts", "trust"),
-        "imap": (*_LOGIN, "sent", "drafts", "poll", "trust"),
-        "graph": ("oauth", "url", "poll", "trust"),
-        "mailera": ("key", "url", "poll"),
-    }
+    WAYS = _READ_WAYS
 
     listen: HostPort | None = None
     certificate: LocalPath | None = None
     private_key: LocalPath | None = None
     maildir: LocalPath | None = None
     imap: Annotated[str, url_with("imap", "imaps"), AfterValidator(_server_only)] | None = None
-    sent: Line | None = None  # Folder names, where the server does not mark them.
+    sent: Line | None = None  # This and `drafts` name the folders, for a server that does not mark them.
     drafts: Line | None = None
     poll: Duration = 5
     trust: Trust | None = None
@@ -131,8 +190,16 @@ class Read(Connection):
             self.trust.check_source(listens=self.listen is not None)
         return self
 
-    def accounts(self, address: str) -> set[str]:
-        """The names by which two entries can be seen to read the same mail."""
+    @property
+    def writes_folders(self) -> bool:
+        """Whether the sender also uses this table, to put mail into Drafts and Sent."""
+        return "drafts" in self.WAYS[self.way].takes
+
+    def folder_name(self, use: Literal["Drafts", "Sent"]) -> str | None:
+        return self.sent if use == "Sent" else self.drafts
+
+    def identities(self, address: str) -> set[str]:
+        """Names for the mail that this table reads. Two tables that share one of them read the same mail."""
         if self.maildir:
             return {str(path.resolve()) for path in (self.maildir, self.maildir / f".{self.sent or 'Sent'}")}
         user = (self.user or self.graph or self.mailera or address).lower()
@@ -148,8 +215,11 @@ class Approvals(Closed):
 
     @model_validator(mode="after")
     def _whole_mails(self) -> Self:
-        if self.send.mailera or (self.read and self.read.mailera):
-            raise ValueError("cannot use mailera, which neither gives nor takes a mail with its headers and signature")
+        for table in (self.send, self.read):
+            if table and not table.carries_whole_mails:
+                raise ValueError(
+                    f"cannot use {table.way}, which neither gives nor takes a mail with its headers and signature"
+                )
         return self
 
 
@@ -159,7 +229,7 @@ class Mailbox(Closed):
     tenant: Name = "default"
     send: Send
     read: Read | None = None
-    exclusive: bool = False  # Signoff's alone: any other sent mail is a fail-open.
+    exclusive: bool = False  # True says that only Signoff sends from it, so any other sent mail is a fail-open.
 
     @model_validator(mode="after")
     def _can_be_read(self) -> Self:
@@ -171,8 +241,8 @@ class Mailbox(Closed):
 
 
 def errors(approvals: Approvals, mailboxes: Mapping[str, Mailbox]) -> Iterator[str]:
-    """The approvals mailbox holds every code, in the replies and in its Sent folder."""
-    guarded = {approvals.address} | (approvals.read.accounts(approvals.address) if approvals.read else set())
+    """Names each mailbox that would let an agent read the approvals mailbox, whose mail holds every code."""
+    guarded = {approvals.address} | (approvals.read.identities(approvals.address) if approvals.read else set())
     for name, mailbox in mailboxes.items():
-        if mailbox.read and not guarded.isdisjoint(mailbox.read.accounts(mailbox.address)):
+        if mailbox.read and not guarded.isdisjoint(mailbox.read.identities(mailbox.address)):
             yield f"mailboxes.{name}.read: is the approvals mailbox, which no agent may read"

@@ -3,26 +3,23 @@
 import contextlib
 import ipaddress
 import re
-from typing import Annotated, Literal
+from typing import Annotated
 from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, Field, PlainValidator, ValidationInfo
 
 from gateway.config.values import Closed, Endpoint, HostPort, Secret, WebUrl, beside_config
 
-Role = Literal["web", "inbound", "sender"]
-"""A part of the server's work. One process can take all of them, or each can have its own."""
-
-ROLES: tuple[Role, ...] = ("web", "inbound", "sender")
-
-# Under one of these, a path that the proxy has stripped could not be told from one that it has kept.
+# Signoff's own paths cannot be the public URL's path. If one were, Signoff could not tell whether the proxy has
+# stripped that path from a call.
 _OWN_PATHS = ("/a", "/p", "/v1", "/mcp", "/console", "/docs", "/healthz")
 
 
 def _database(url: str, info: ValidationInfo) -> str:
     if url.startswith("sqlite:///") and url.removeprefix("sqlite:///") not in ("", ":memory:"):
         return f"sqlite:///{beside_config(url.removeprefix('sqlite:///'), info)}"
-    with contextlib.suppress(ValueError):  # Its text quotes what it took for a port, which can be a password.
+    # The error of urlsplit is not shown. It quotes what it took for a port, and that can be a password.
+    with contextlib.suppress(ValueError):
         if url.startswith(("postgresql://", "postgres://")) and urlsplit(url).port != 0:
             return "postgresql+psycopg://" + url.partition("://")[2]
     raise ValueError('must be "sqlite:///FILE" or "postgresql://HOST/NAME"')
@@ -40,6 +37,7 @@ def _base_url(url: str) -> str:
 
 
 def from_this_machine(listener: Endpoint) -> Endpoint:
+    """Where a client on this machine connects, to reach a server that listens on this address."""
     return listener._replace(host={"0.0.0.0": "127.0.0.1", "::": "::1"}.get(listener.host, listener.host))
 
 
@@ -67,12 +65,12 @@ class Server(Closed):
     previous_secrets: list[Secret] = []
     http: HostPort = Endpoint("127.0.0.1", 8025)
     public_url: Annotated[WebUrl, AfterValidator(_base_url)] | None = None
-    trusted_proxies: list[Annotated[str, PlainValidator(_network)]] = []  # Whose X-Forwarded-For is believed.
+    trusted_proxies: list[Annotated[str, PlainValidator(_network)]] = []  # Their X-Forwarded-For is believed.
     metrics: HostPort | None = None
     dns: list[Annotated[HostPort, AfterValidator(_numeric)]] = []
 
     @property
     def url(self) -> str:
-        """The public one, or else where a client on this machine reaches `http`."""
+        """The public URL, or else where a client on this machine reaches `http`."""
         host, port = from_this_machine(self.http)
         return self.public_url or f"http://{f'[{host}]' if ':' in host else host}:{port}"

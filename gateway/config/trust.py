@@ -7,6 +7,7 @@ from pydantic import PlainValidator, model_validator
 
 from gateway.config.values import Closed, Domain
 
+TrustProfile = Literal["gmail", "microsoft365", "fastmail", "postfix"]
 _Network = ipaddress.IPv4Network | ipaddress.IPv6Network
 
 
@@ -21,10 +22,10 @@ def _network(text: object) -> _Network:
 
 
 class Trust(Closed):
-    profile: Literal["gmail", "microsoft365", "fastmail", "postfix"]
+    profile: TrustProfile
     server: Domain | None = None  # Postfix's myhostname, which is also OpenDKIM's AuthservID.
-    networks: list[Annotated[_Network, PlainValidator(_network)]] = []  # Where that Postfix connects from.
-    internal_domains: list[Domain] = []  # The Microsoft 365 tenant's own, whose mail to each other is not signed.
+    networks: list[Annotated[_Network, PlainValidator(_network)]] = []  # That Postfix connects from these.
+    internal_domains: list[Domain] = []  # Mail between these domains of one Microsoft 365 tenant is not signed.
 
     @model_validator(mode="after")
     def _keys_fit_the_profile(self) -> Self:
@@ -46,7 +47,10 @@ class Trust(Closed):
             raise ValueError("trust.networks goes with listen only")
 
     def admits(self, peer: str | None) -> bool:
-        """`peer` is the SMTP client's address, or None for mail that was read from the mailbox."""
+        """Whether a mail came through the trusted server.
+
+        `peer` is the SMTP client's address, or None for mail that was read from the mailbox.
+        """
         if peer is None:
             return not self.networks
         address = ipaddress.ip_address(peer)

@@ -1,5 +1,6 @@
 """The kinds of value that signoff.toml holds."""
 
+import base64
 import difflib
 import ipaddress
 import os
@@ -19,11 +20,13 @@ class ConfigError(Exception):
 
 
 class Closed(BaseModel):
+    """A table of the config. It refuses unknown keys, converts no value silently, and cannot be changed."""
+
     model_config = ConfigDict(extra="forbid", frozen=True, strict=True, defer_build=True)
 
 
 _DOMAIN = r"(?:[a-z0-9](?:[a-z0-9-]{0,61}[a-z0-9])?\.)+[a-z0-9](?:[a-z0-9-]{0,61}[a-z0-9])?"
-# Without % and !, which some servers read as a route to another domain.
+# An address may not hold % or !, which some servers read as a route to another domain.
 _ATOM = r"[a-z0-9#$&'*+/=?^_`{|}~-]+"
 _ADDRESS = re.compile(rf"{_ATOM}(?:\.{_ATOM})*@{_DOMAIN}", re.ASCII | re.IGNORECASE)
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
@@ -38,6 +41,7 @@ def checked_address(text: str) -> str:
 
 
 def suggestion(word: str, known: Iterable[str]) -> str:
+    """The end of a message about an unknown name: the nearest known one, or else all of them."""
     names = sorted(known)
     if close := difflib.get_close_matches(word.lower(), names, 1):
         return f'did you mean "{close[0]}"?'
@@ -95,6 +99,7 @@ def url_with(*schemes: str) -> AfterValidator:
 
 
 def beside_config(text: object, info: ValidationInfo) -> Path:
+    """A relative path starts at the folder of the config file."""
     if not isinstance(text, str) or not text:
         raise ValueError("must be a path")
     folder: Path = (info.context or {}).get("folder", Path())
@@ -121,6 +126,17 @@ class SecretSource:
         if not value.strip():
             raise ConfigError(f"the secret {self} is not set")
         return value.strip()
+
+
+def webhook_key(source: SecretSource) -> bytes:
+    """Reads the key that signs a webhook or a callback. It is written in the form of Standard Webhooks."""
+    try:
+        key = base64.b64decode(source.read().removeprefix("whsec_"), validate=True)
+    except ValueError:
+        key = b""
+    if len(key) < 24:
+        raise ConfigError(f"the secret {source} must be whsec_ and at least 24 bytes in base 64")
+    return key
 
 
 def _secret(text: object, info: ValidationInfo) -> SecretSource:

@@ -1,4 +1,4 @@
-"""The mailroom, and its workflows: one mailbox, one kind of mail, one action, one owner."""
+"""The mailroom and its workflows. A workflow turns one kind of mail in one mailbox into proposals of one action."""
 
 from pathlib import Path
 from typing import Annotated, Self
@@ -33,7 +33,7 @@ def _socket(text: object, info: ValidationInfo) -> Endpoint | Path:
 
 class Mailroom(Closed):
     clamd: Annotated[Endpoint | Path, PlainValidator(_socket)] | None = None
-    keep_originals: Duration = 30 * _DAY  # The text of a source message that approvers are shown.
+    keep_originals: Duration = 30 * _DAY  # How long the text of a source mail is kept to show to approvers.
 
 
 class Model(Closed):
@@ -44,7 +44,7 @@ class Model(Closed):
 
 
 class Match(Closed):
-    """The kind of mail. Each list that is given must have a hit."""
+    """Which mail a workflow takes. In each list that is given, one entry must match."""
 
     subject: list[Line] = []
     to: list[Address] = []
@@ -57,7 +57,8 @@ class Workflow(Closed):
     model: Model
     match: Match = Field(default_factory=Match)
     instructions: Annotated[str, Field(max_length=20_000)] = ""
-    senders: Annotated[list[Name], Field(min_length=1)] | None = None  # Roles. Left out: the action's requesters.
+    # Mail is taken from people with these roles. The default is the action's `requesters`.
+    senders: Annotated[list[Name], Field(min_length=1)] | None = None
     anyone: bool = False
     backlog: Duration | None = None
     per_minute: Count = 60

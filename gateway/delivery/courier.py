@@ -10,11 +10,11 @@ from typing import NamedTuple
 
 from gateway.authority import lifecycle
 from gateway.config.directory import Callback
-from gateway.config.values import ConfigError
+from gateway.config.values import ConfigError, webhook_key
 from gateway.core import Gateway
 from gateway.keyring import Keyring
 from gateway.notices import composing, reach
-from gateway.providers.targets import WEBHOOK_SECONDS, webhook_key
+from gateway.providers.webhook import WEBHOOK_SECONDS
 from gateway.store import tables
 from gateway.store.queues import NOTICES, backoff
 from gateway.store.records import Grant, Notice

@@ -15,7 +15,8 @@ class _OfTenant(Protocol):
     def tenant(self) -> str: ...
 
 
-def _dangling(key: str, names: Iterable[str | None], table: Mapping[str, _OfTenant], tenant: str) -> Iterator[str]:
+def _bad_names(key: str, names: Iterable[str | None], table: Mapping[str, _OfTenant], tenant: str) -> Iterator[str]:
+    """An error for each name that is not in the table, or that belongs to another tenant."""
     for name in filter(None, names):
         if name not in table:
             yield f'{key}: "{name}" is not defined; {suggestion(name, table)}'
@@ -24,10 +25,24 @@ def _dangling(key: str, names: Iterable[str | None], table: Mapping[str, _OfTena
 
 
 def errors(config: Config) -> Iterator[str]:
+    """What keeps a config from loading, although each of its tables is valid by itself."""
+    yield from _people_errors(config)
+    for name, agent in config.agents.items():
+        yield from _bad_names(f"agents.{name}.mailboxes", agent.mailboxes, config.mailboxes, agent.tenant)
+        yield from _bad_names(f"agents.{name}.operator", [agent.operator], config.people, agent.tenant)
+    for name, mailbox in config.mailboxes.items():
+        if mailbox.address == config.approvals.address:
+            yield f"mailboxes.{name}.address: is the approvals address, which no agent may use"
+    yield from mailboxes.errors(config.approvals, config.mailboxes)
+    yield from _action_errors(config)
+    yield from _workflow_errors(config)
+
+
+def _people_errors(config: Config) -> Iterator[str]:
     owners: dict[tuple[str, str], str] = {}
     for name, person in config.people.items():
-        yield from _dangling(f"people.{name}.mailboxes", person.mailboxes or [], config.mailboxes, person.tenant)
-        yield from _dangling(f"people.{name}.substitute", [person.substitute], config.people, person.tenant)
+        yield from _bad_names(f"people.{name}.mailboxes", person.mailboxes or [], config.mailboxes, person.tenant)
+        yield from _bad_names(f"people.{name}.substitute", [person.substitute], config.people, person.tenant)
         if person.substitute == name:
             yield f"people.{name}.substitute: must be someone else"
         for address in person.addresses:
@@ -36,23 +51,18 @@ def errors(config: Config) -> Iterator[str]:
                 yield f"people.{name}: {address} is also an address of people.{other}; one person has one entry"
             if address == config.approvals.address:
                 yield f"people.{name}: {address} is the approvals address"
-    for name, agent in config.agents.items():
-        yield from _dangling(f"agents.{name}.mailboxes", agent.mailboxes, config.mailboxes, agent.tenant)
-        yield from _dangling(f"agents.{name}.operator", [agent.operator], config.people, agent.tenant)
-    for name, mailbox in config.mailboxes.items():
-        if mailbox.address == config.approvals.address:
-            yield f"mailboxes.{name}.address: is the approvals address, which no agent may use"
-    yield from mailboxes.errors(config.approvals, config.mailboxes)
+
+
+def _action_errors(config: Config) -> Iterator[str]:
     for name, action in config.actions.items():
         yield from (f"actions.{name}: {error}" for error in _target_errors(action))
-        yield from _dangling(f"actions.{name}.owner", [action.owner], config.people, action.tenant)
-        yield from _dangling(f"actions.{name}.undo", [action.undo], config.actions, action.tenant)
+        yield from _bad_names(f"actions.{name}.owner", [action.owner], config.people, action.tenant)
+        yield from _bad_names(f"actions.{name}.undo", [action.undo], config.actions, action.tenant)
         yield from _field_errors(f"actions.{name}", action)
         if action.undo and (undo := config.actions.get(action.undo)):
             lacking = [field for field, spec in undo.fields.items() if spec.required and field not in action.fields]
             if not TARGET_KINDS[undo.target].can_undo or lacking:
                 yield f"actions.{name}.undo: must be a webhook action whose required fields are all fields of {name}"
-    yield from _workflow_errors(config)
 
 
 def _target_errors(action: Action) -> Iterator[str]:
@@ -69,14 +79,16 @@ def _field_errors(key: str, action: Action) -> Iterator[str]:
     single = [name for name, spec in action.fields.items() if spec.required and spec.type != "list"]
     if action.resource and action.resource not in single:
         yield f'{key}.resource: "{action.resource}" is no required single field; {suggestion(action.resource, single)}'
-    for limit in ("min", "max", "sum_per_hour", "sum_per_day", "one_of") if action.auto else ():
+    if action.auto is None:
+        return
+    for limit in ("min", "max", "sum_per_hour", "sum_per_day", "one_of"):
         known = list(action.fields) if limit == "one_of" else numbers
         for field in getattr(action.auto, limit).keys() - set(known):
             yield f"{key}.auto.{limit}.{field}: is no field that this limit can test; {suggestion(field, known)}"
 
 
 def warnings(config: Config) -> Iterator[str]:
-    """What loads and is safe, but will not do what its writer meant."""
+    """Settings that load and are safe, but will not do what their writer meant."""
     if not config.approvals.read and not config.server.public_url:
         yield "approvals.read: without it or server.public_url nobody can answer"
     roles = {role for person in config.people.values() for role in person.roles}
@@ -111,8 +123,8 @@ def _workflow_errors(config: Config) -> Iterator[str]:
         if action is None:
             yield f'{key}.action: "{workflow.action}" is not defined; {suggestion(workflow.action, config.actions)}'
             continue
-        yield from _dangling(f"{key}.mailbox", [workflow.mailbox], config.mailboxes, action.tenant)
-        yield from _dangling(f"{key}.owner", [workflow.owner], config.people, action.tenant)
+        yield from _bad_names(f"{key}.mailbox", [workflow.mailbox], config.mailboxes, action.tenant)
+        yield from _bad_names(f"{key}.owner", [workflow.owner], config.people, action.tenant)
         if workflow.mailbox in config.mailboxes and not config.mailboxes[workflow.mailbox].read:
             yield f"{key}.mailbox: mailboxes.{workflow.mailbox} has no read, so no mail would arrive"
         if TARGET_KINDS[action.target].is_run_by_requester:
@@ -120,7 +132,7 @@ def _workflow_errors(config: Config) -> Iterator[str]:
 
 
 def workflow_warnings(config: Config) -> Iterator[str]:
-    takes_all: dict[str, str] = {}
+    takes_all: dict[str, str] = {}  # For each mailbox, the first workflow that has no `match`.
     for name, workflow in config.workflows.items():
         action = config.actions[workflow.action]
         roles = workflow.senders or action.requesters

@@ -1,11 +1,10 @@
-"""From a file to a Config, or to errors that name the key."""
+"""Reads a config file. Each error names the key that it is about."""
 
 import tomllib
 import typing
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from decimal import Decimal
 from pathlib import Path
-from typing import Any
 
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
@@ -33,7 +32,8 @@ def load(path: Path) -> Config:
         raise ConfigError("\n".join(f"{path}: {line}" for line in str(error).splitlines())) from None
 
 
-def parse(document: dict[str, Any], folder: Path) -> Config:
+def parse(document: Mapping[str, object], folder: Path) -> Config:
+    """Checks a TOML document that has been read. Its relative paths start at `folder`."""
     try:
         config = Config.model_validate(document, context={"folder": folder})
     except ValidationError as error:
@@ -62,12 +62,13 @@ def _described(error: ErrorDetails) -> str:
 
 
 def _keys_at(path: list[str]) -> list[str]:
+    """The keys that the table at this path may have."""
     model: type[BaseModel] = Config
     steps = iter(path)
     for step in steps:
         annotation = model.model_fields[step].annotation
         if typing.get_origin(annotation) in (dict, list):
-            next(steps)
+            next(steps)  # This step is an entry's name or index, and no key of a model.
         model = next(_models_in(annotation))
     return list(model.model_fields)
 

@@ -14,18 +14,21 @@ from gateway.config.values import Endpoint
 from inbound.auth.dkim import TemporaryFailure
 
 LOOKUP_SECONDS = 5
-_LONGEST_TTL = 3600  # So that a revoked key stops working within the hour.
+_LONGEST_TTL = 3600  # With this bound, a revoked DKIM key stops working within the hour.
 _ABSENCE_TTL = 30
 _MOST_CACHED = 2048
 
 
 class Resolver:
+    """Asks the given servers, or the system's if none is given."""
+
     def __init__(self, servers: list[Endpoint]) -> None:
         self._servers = servers
         self._cache: OrderedDict[str, tuple[float, list[bytes]]] = OrderedDict()
         self._asking: dict[str, asyncio.Task[list[bytes]]] = {}
 
     async def text_records(self, name: str) -> list[bytes]:
+        """Raises TemporaryFailure if DNS gives no answer. Callers who want the same name at once share one query."""
         until, records = self._cache.get(name, (0.0, []))
         if until > time.monotonic():
             return records

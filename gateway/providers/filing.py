@@ -1,4 +1,4 @@
-"""Files copies of mail that has left. Whatever happens here, the mail was sent, and is not sent again.
+"""Puts copies of sent mail into the Sent folder. Whatever happens here, the mail was sent, and is not sent again.
 
 A copy is in the Sent folder, or noted in the database, before the send's result is stored. So no crash loses one.
 """
@@ -9,36 +9,39 @@ import logging
 import sqlalchemy as sa
 
 from gateway.authority.lifecycle import SYSTEM
+from gateway.providers.interface import SearchableFolder
 from gateway.store.records import Request
 from gateway.store.store import Store
 from gateway.store.tables import unfiled_mail
 from gateway.store.transaction import DAY, Transaction
 from outbound.targets.composing import own_copy
-from outbound.targets.folders import ImapFolder, MailFolder
+from outbound.targets.folders import MailFolder
 from outbound.targets.interface import Done, NotDone, Order, Result
 
 log = logging.getLogger(__name__)
 
 TRIED_FOR_SECONDS = 3 * DAY
-FIRST_TRY_SECONDS = 300  # After this, the first try is taken for dead and the copy is due again.
+FIRST_TRY_SECONDS = 300  # After this long, the first try is taken for dead and the copy is due again.
 _LONGEST_PAUSE_SECONDS = 300
 _HEAD_START_SECONDS = 0.5
 _AT_CLOSE_SECONDS = 5
 
 
 class Filing:
+    """Files the copies of one mailbox. `delivery.copies` tries again those that are left in the database."""
+
     def __init__(self, store: Store, mailbox: str, sent: MailFolder) -> None:
         self._store, self._mailbox, self._sent = store, mailbox, sent
         self._tasks: set[asyncio.Task[None]] = set()
 
     async def file(self, order: Order, sent_at: float) -> None:
-        """A slow mailbox goes on in the background, so that the send's result is stored without delay."""
+        """Makes the first try. A slow one goes on in the background, so that the send's result is stored at once."""
         first = asyncio.create_task(self._add(order, sent_at))
         await asyncio.wait([first], timeout=_HEAD_START_SECONDS)
         if first.done() and isinstance(first.result(), Done):
             return
         try:
-            await self._store.write(_note, order.request_id, self._mailbox, sent_at)
+            await self._store.write(_note_unfiled, order.request_id, self._mailbox, sent_at)
         except sa.exc.SQLAlchemyError:
             log.exception("the copy for Sent cannot be noted", extra={"request_id": order.request_id})
 
@@ -49,8 +52,8 @@ class Filing:
         task.add_done_callback(self._tasks.discard)
 
     async def file_again(self, order: Order, sent_at: float) -> Result:
-        """An earlier try may have arrived without our hearing of it."""
-        is_there = isinstance(self._sent, ImapFolder) and await self._sent.holds(order)
+        """Looks in the folder first where it can, because an earlier try may have arrived without an answer."""
+        is_there = isinstance(self._sent, SearchableFolder) and await self._sent.holds(order)
         return Done() if is_there else await self._add(order, sent_at)
 
     async def _add(self, order: Order, sent_at: float) -> Result:
@@ -61,17 +64,19 @@ class Filing:
 
     async def aclose(self) -> None:
         if self._tasks:
-            for task in (await asyncio.wait(self._tasks, timeout=_AT_CLOSE_SECONDS))[1]:
+            _, unfinished = await asyncio.wait(self._tasks, timeout=_AT_CLOSE_SECONDS)
+            for task in unfinished:
                 task.cancel()
 
 
-def _note(tx: Transaction, request_id: str, mailbox: str, sent_at: float) -> None:
+def _note_unfiled(tx: Transaction, request_id: str, mailbox: str, sent_at: float) -> None:
     tx.put(
         unfiled_mail, {"request_id": request_id}, mailbox=mailbox, sent_at=sent_at, due_at=tx.now + FIRST_TRY_SECONDS
     )
 
 
 def settle(tx: Transaction, request_id: str, result: Result) -> None:
+    """Stores the result of a try: the copy is filed, given up, or due again after a pause that grows."""
     if (row := tx.row(unfiled_mail, request_id=request_id)) is None:
         return
     waited = tx.now - row.sent_at

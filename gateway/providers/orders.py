@@ -1,4 +1,4 @@
-"""A stored version in the form that a target takes."""
+"""Turns a stored version into the order that a target takes."""
 
 from dataclasses import replace
 
@@ -10,7 +10,7 @@ from outbound.targets.interface import Order
 
 
 def order_of(config: Config, request: Request, version: Version) -> Order:
-    """Without the content of its attachments."""
+    """The order lacks the content of its attachments, which `with_attachments` adds."""
     source, mailbox = version.source, config.mailboxes.get(version.mailbox or "")
     return Order(
         request_id=request.id,
@@ -27,7 +27,10 @@ def order_of(config: Config, request: Request, version: Version) -> Order:
 
 
 def with_attachments(tx: Transaction, request: Request, version: Version) -> Order | None:
-    """None if an attachment is no longer as it was approved. They can be large, so call this in no write."""
+    """None if an attachment is no longer as it was approved.
+
+    Attachments can be large, so call this in a reading transaction, which holds up no writer.
+    """
     wanted = version.kind.attachment_hashes(version.payload)
     found = attachments.of(tx, request.id, wanted)
     return replace(order_of(tx.config, request, version), files=found) if found.keys() == wanted else None

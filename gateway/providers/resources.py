@@ -14,7 +14,7 @@ MAX_STATE_BYTES = 16 * 1024
 
 
 class _NoState(Exception):
-    pass
+    """The text says why the state cannot be used."""
 
 
 async def look_up_state(http: httpx.AsyncClient, action: Action, payload: Payload) -> LookedUp:
@@ -32,7 +32,7 @@ async def look_up_state(http: httpx.AsyncClient, action: Action, payload: Payloa
 
 async def _fetch(client: httpx.AsyncClient, source: StateSource, resource: str) -> ResourceState:
     if not resource.strip("."):
-        raise _NoState("its name is no part of a URL")  # "." and ".." would lead to another path.
+        raise _NoState("its name is no part of a URL")  # In a URL, "." and ".." lead to another path.
     url = source.url.replace("{resource}", quote(resource, safe=""))
     headers = {"Accept": "application/json", "Accept-Encoding": "identity"}
     if source.token:
@@ -45,8 +45,8 @@ async def _fetch(client: httpx.AsyncClient, source: StateSource, resource: str) 
             if len(content := content + chunk) > MAX_STATE_BYTES:
                 raise _NoState(f"it is larger than {MAX_STATE_BYTES >> 10} KB")
     try:
-        state = json.loads(content, parse_float=str, parse_constant=str)  # Money is never a float.
-        json.dumps(state, ensure_ascii=False, indent=1).encode()  # Raises on what could not be shown.
+        state = json.loads(content, parse_float=str, parse_constant=str)  # A float would round amounts of money.
+        json.dumps(state, ensure_ascii=False, indent=1).encode()  # This raises for a state that could not be shown.
     except (ValueError, RecursionError):
         raise _NoState("it is not JSON") from None
     if not isinstance(state, dict):

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from gateway.config.mailboxes import Mailbox
 from gateway.config.root import Config
 from gateway.policy.case import requester_of
-from gateway.providers import services
+from gateway.providers.connections import sending_provider
 from gateway.reconciler import bookmarks
 from gateway.store.transaction import Transaction
 from gateway.targets.known import TARGET_KINDS
@@ -45,7 +45,7 @@ def unseen(tx: Transaction, name: str) -> list[str]:
 
 
 def _past_the_sent_folder(name: str, mailbox: Mailbox) -> Iterator[str]:
-    if not services.files_sent_itself(mailbox.send):
+    if not sending_provider(mailbox.send).files_sent_itself(mailbox.send):
         yield f"what others send with the SMTP login of the mailbox {name}: its provider is not known to file that"
     if not mailbox.exclusive:
         yield f"mail from the mailbox {name} without Signoff's mark: people share it (see `exclusive`)"

@@ -7,6 +7,7 @@ from collections.abc import Awaitable
 from gateway.config.values import ConfigError
 from gateway.core import Gateway
 from gateway.measures import demotion
+from gateway.providers.connections import reading_provider
 from gateway.reconciler import sent_folders, stored_runs
 from gateway.store.store import Store
 from inbound.sources.interface import MailboxUnavailable
@@ -50,9 +51,6 @@ async def demote_where_due(store: Store) -> None:
 
 log = logging.getLogger(__name__)
 
-_LOCAL_SECONDS = 5
-_REMOTE_SECONDS = 30  # Providers limit calls.
-
 
 async def check_records(gateway: Gateway) -> None:
     await stored_runs.check_new(gateway.store)
@@ -73,4 +71,4 @@ async def watch_sent_folders(gateway: Gateway) -> None:
     async with asyncio.TaskGroup() as tasks:
         for name, mailbox in gateway.config.mailboxes.items():
             if mailbox.read:
-                tasks.create_task(watch(name, _REMOTE_SECONDS if mailbox.read.way == "graph" else _LOCAL_SECONDS))
+                tasks.create_task(watch(name, reading_provider(mailbox.read).sent_folder_pause))

@@ -1,6 +1,6 @@
 """Takes the place of every target, and keeps what would have left."""
 
-from gateway.providers.targets import Targets
+from gateway.providers.connections import Targets
 from gateway.rehearsal.phone import Mail
 from outbound.targets.interface import Done, Order, Result, Target
 

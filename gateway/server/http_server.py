@@ -1,4 +1,4 @@
-"""uvicorn on a socket that is already ours, with limits on headers and on idle time."""
+"""Runs uvicorn on a socket that the process has bound, with limits on headers and on idle time."""
 
 import asyncio
 import contextlib
@@ -18,21 +18,21 @@ from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 log = logging.getLogger(__name__)
 
 MAX_HEADER_BYTES = 64 * 1024
-HEADER_SECONDS = 20.0  # For the whole header, however slowly it drips.
-IDLE_SECONDS = 75.0  # Above the 60 s for which proxies commonly keep a connection to reuse.
+HEADER_SECONDS = 20.0  # The whole header must arrive in this time.
+IDLE_SECONDS = 75.0  # This is above the 60 s for which proxies commonly keep a connection to reuse.
 MOST_CONNECTIONS = 4000
 DRAIN_SECONDS = 30
 _FORWARDING = {b"x-forwarded-for", b"forwarded", b"x-real-ip"}
 _REQUEST_ID = re.compile(r"req_[0-9a-v]{24}")
 
 
-class _Limited(HttpToolsProtocol):
+class _LimitedProtocol(HttpToolsProtocol):
     """uvicorn itself bounds neither the size of a header nor the wait for one, or for a body."""
 
     _deadline: asyncio.TimerHandle | None = None
-    _header_bytes: int | None = 0  # None while a body is being read.
+    _header_bytes: int | None = 0  # This is None while a body is being read.
 
-    def _within(self, seconds: float | None) -> None:
+    def _set_deadline(self, seconds: float | None) -> None:
         if self._deadline:
             self._deadline.cancel()
         self._deadline = None if seconds is None else self.loop.call_later(seconds, self._too_slow)
@@ -49,21 +49,21 @@ class _Limited(HttpToolsProtocol):
 
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(transport)
-        self._within(HEADER_SECONDS)
+        self._set_deadline(HEADER_SECONDS)
 
     def connection_lost(self, exc: Exception | None) -> None:
-        self._within(None)
+        self._set_deadline(None)
         super().connection_lost(exc)
 
     def data_received(self, data: bytes) -> None:
         while data and not self.transport.is_closing():
             if self._header_bytes is None:
                 piece = data
-                self._within(IDLE_SECONDS)
+                self._set_deadline(IDLE_SECONDS)
             elif piece := data[: MAX_HEADER_BYTES - self._header_bytes]:
                 self._header_bytes += len(piece)
                 if self._deadline is None:
-                    self._within(HEADER_SECONDS)
+                    self._set_deadline(HEADER_SECONDS)
             else:
                 self._refuse(HTTPStatus.REQUEST_HEADER_FIELDS_TOO_LARGE)
                 return
@@ -72,17 +72,20 @@ class _Limited(HttpToolsProtocol):
 
     def on_headers_complete(self) -> None:
         self._header_bytes = None
-        self._within(IDLE_SECONDS)
+        self._set_deadline(IDLE_SECONDS)
         super().on_headers_complete()
 
     def on_message_complete(self) -> None:
         self._header_bytes = 0
-        self._within(None)
+        self._set_deadline(None)
         super().on_message_complete()
 
 
 class Front:
-    """Finds the client's address, and logs the call by its route, since a path can hold a link's token."""
+    """Finds the client's address behind trusted proxies, and logs each call.
+
+    The log has the route in place of the path, because a path can hold a link's token.
+    """
 
     def __init__(self, app: ASGIApp, trusted_proxies: Sequence[object]) -> None:
         self._proxied = ProxyHeadersMiddleware(app, list(map(str, trusted_proxies)))  # type: ignore[arg-type]
@@ -94,7 +97,8 @@ class Front:
         forwarded = _FORWARDING.intersection(name for name, _ in scope["headers"])
         trusted = scope["client"] and scope["client"][0] in self._proxied.trusted_hosts
         if forwarded and not (trusted and b"x-forwarded-for" in forwarded):
-            # The peer is some proxy, whose own address must not open a key that is limited to its network.
+            # The peer is a proxy that does not reliably name its client. Its own address must not stand in for the
+            # client's, or anyone could use a key that is limited to the proxy's network.
             scope["client"] = None
         began = time.monotonic()
 
@@ -108,11 +112,12 @@ class Front:
 
 def _log_call(scope: Scope, status: int, seconds: float) -> None:
     route = getattr(scope.get("route"), "path", None)
-    level = logging.WARNING if status >= 500 else logging.DEBUG if route == "/healthz" else logging.INFO
+    usual_level = logging.DEBUG if route == "/healthz" else logging.INFO
+    level = logging.WARNING if status >= 500 else usual_level
     if log.isEnabledFor(level):
-        about = _REQUEST_ID.fullmatch(scope.get("path_params", {}).get("request_id", ""))
+        request_id = _REQUEST_ID.fullmatch(scope.get("path_params", {}).get("request_id", ""))
         facts = {"method": scope["method"], "route": route, "status": status, "ms": round(seconds * 1000)}
-        facts |= {"client": scope["client"] and scope["client"][0], "request_id": about and about[0]}
+        facts |= {"client": scope["client"] and scope["client"][0], "request_id": request_id and request_id[0]}
         log.log(level, "call", extra=facts)
 
 
@@ -127,7 +132,7 @@ class HttpServer(uvicorn.Server):
     def __init__(self, app: ASGIApp) -> None:
         config = uvicorn.Config(
             app,
-            http=_Limited,
+            http=_LimitedProtocol,
             ws="none",
             interface="asgi3",
             log_config=None,
@@ -142,7 +147,7 @@ class HttpServer(uvicorn.Server):
 
     @contextlib.contextmanager
     def capture_signals(self) -> Iterator[None]:
-        """The process has its own handlers."""
+        """Keeps uvicorn from handling signals, since the process has its own handlers."""
         yield
 
     async def serve_until(self, stopping: asyncio.Event, listening: socket.socket) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
 from gateway.authority import credentials
-from gateway.config.server import Role
+from gateway.config.roles import Role
 from gateway.core import Gateway
 from gateway.delivery import copies
 from gateway.evidence import checkpoints
@@ -30,17 +30,17 @@ class Job:
 
 # fmt: off
 JOBS = (
-    Job("approvals mailbox",  "inbound", 2,    mailbox.read_replies),
-    Job("workflows",          "inbound", 5,    inboxes.follow_mailboxes),
-    Job("sent folders",       "inbound", 5,    rounds.watch_sent_folders),
-    Job("retention",          "inbound", 600,  retention.enforce),
-    Job("followed mail",      "inbound", 3600, lambda gateway: mail_queue.forget_old(gateway.store)),
-    Job("old replies",        "inbound", 3600, forgetting.forget_old),
-    Job("sent copies",        "sender",  2,    copies.file_copies),
-    Job("reconciler",         "sender",  5,    rounds.check_records),
-    Job("demotion",           "sender",  5,    lambda gateway: rounds.demote_where_due(gateway.store)),
-    Job("checkpoint",         "sender",  600,  lambda gateway: checkpoints.make(gateway.store)),
-    Job("directory",          "sender",  900,  lambda gateway: reach.follow_directory(gateway.store)),
-    Job("passkey-signatures", "web",     600,  lambda gateway: gateway.store.write(credentials.sign_afresh)),
+    Job("approvals mailbox",  Role.INBOUND, 2,    mailbox.read_replies),
+    Job("workflows",          Role.INBOUND, 5,    inboxes.follow_mailboxes),
+    Job("sent folders",       Role.INBOUND, 5,    rounds.watch_sent_folders),
+    Job("retention",          Role.INBOUND, 600,  retention.enforce),
+    Job("followed mail",      Role.INBOUND, 3600, lambda gateway: mail_queue.forget_old(gateway.store)),
+    Job("old replies",        Role.INBOUND, 3600, forgetting.forget_old),
+    Job("sent copies",        Role.SENDER,  2,    copies.file_copies),
+    Job("reconciler",         Role.SENDER,  5,    rounds.check_records),
+    Job("demotion",           Role.SENDER,  5,    lambda gateway: rounds.demote_where_due(gateway.store)),
+    Job("checkpoint",         Role.SENDER,  600,  lambda gateway: checkpoints.make(gateway.store)),
+    Job("directory",          Role.SENDER,  900,  lambda gateway: reach.follow_directory(gateway.store)),
+    Job("passkey-signatures", Role.WEB,     600,  lambda gateway: gateway.store.write(credentials.sign_afresh)),
 )
 # fmt: on

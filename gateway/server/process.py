@@ -1,4 +1,4 @@
-"""One `signoff serve`: the listeners, pumps and jobs of its roles, a reload on SIGHUP, and a clean stop on SIGTERM."""
+"""One `signoff serve`: the listeners, queues and jobs of its roles, a reload on SIGHUP, and a clean stop on SIGTERM."""
 
 import asyncio
 import contextlib
@@ -10,19 +10,21 @@ import socket
 from collections.abc import Awaitable, Callable, Collection, Iterator
 from functools import partial
 
-from gateway.admin import needs
+from gateway.admin import needs, rotation
 from gateway.authority import modes
+from gateway.config.roles import Role
 from gateway.config.root import Config
-from gateway.config.server import Role
-from gateway.config.values import Endpoint
+from gateway.config.values import ConfigError, Endpoint
 from gateway.core import Gateway
 from gateway.delivery import timers
 from gateway.delivery.courier import Courier
 from gateway.delivery.sender import Sender
 from gateway.http.app import create_app
+from gateway.keyring import Keyring
+from gateway.providers.connections import import_providers
 from gateway.replies import handler
 from gateway.rollout import metrics
-from gateway.server import logs, reloading
+from gateway.server import logs
 from gateway.server.http_server import DRAIN_SECONDS, Front, HttpServer, health_only
 from gateway.server.jobs import JOBS
 from gateway.store.bell import POLL_SECONDS
@@ -31,11 +33,12 @@ from inbound.sources.listener import Delivery, Listener
 log = logging.getLogger(__name__)
 
 _FLUSH_SECONDS = 2
-_RETIRE_SECONDS = 900  # After a reload: longer than any send that began before it.
+_OLD_CONNECTIONS_SECONDS = 900  # They stay open so long after a reload, which outlasts any send that began before it.
 
 
 @contextlib.contextmanager
 def _listening(what: str, at: Endpoint) -> Iterator[None]:
+    """Has a failure to listen name the setting that it comes from."""
     try:
         yield
     except OSError as error:
@@ -45,10 +48,20 @@ def _listening(what: str, at: Endpoint) -> Iterator[None]:
 
 def _bind(what: str, at: Endpoint) -> socket.socket:
     with _listening(what, at):
-        family, kind, protocol, _, address = min(socket.getaddrinfo(*at, type=socket.SOCK_STREAM))  # IPv4 first.
+        # IPv4 has the lowest family number, so it is chosen where the host has both.
+        family, kind, protocol, _, address = min(socket.getaddrinfo(*at, type=socket.SOCK_STREAM))
         bound = socket.create_server(address, family=family, backlog=2048)
     # asyncio turns Nagle's delay off only for sockets that name their protocol.
     return socket.socket(family, kind, protocol, bound.detach())
+
+
+def _fixed_settings(config: Config) -> dict[str, object]:
+    """The settings that the sockets, the database and the HTTP application were built from."""
+    names = ("database", "http", "metrics", "public_url", "trusted_proxies")
+    return {f"server.{name}": getattr(config.server, name) for name in names} | {
+        "approvals.address": config.approvals.address,
+        "approvals.read.listen": config.approvals.read and config.approvals.read.listen,
+    }
 
 
 class Process:
@@ -57,14 +70,14 @@ class Process:
         self._tasks = asyncio.TaskGroup()
         self._jobs: list[asyncio.Task[None]] = []
         self._listener: Listener | None = None
-        self._mails_in_hand = 0
-        self._hung_up = asyncio.Event()
+        self._mails_being_handled = 0
+        self._reload_wanted = asyncio.Event()
 
     async def run(self) -> None:
         gateway, loop = self._gateway, asyncio.get_running_loop()
         for number in (signal.SIGTERM, signal.SIGINT):
             loop.add_signal_handler(number, gateway.stopping.set)
-        loop.add_signal_handler(signal.SIGHUP, self._hung_up.set)
+        loop.add_signal_handler(signal.SIGHUP, self._reload_wanted.set)
         gateway.store.committed = logs.committed
         await gateway.store.write(modes.look_again)
 
@@ -79,10 +92,11 @@ class Process:
 
     async def _work(self, site: HttpServer, http: socket.socket, smtp: asyncio.Server | None) -> None:
         gateway = self._gateway
-        gc.freeze()  # What the imports made is never garbage, and a collection that walks it stalls every call.
+        # What the imports have made is never garbage, and a collection that walked it would stall every call.
+        gc.freeze()
         async with self._tasks as tasks:
             tasks.create_task(site.serve_until(gateway.stopping, http))
-            if "sender" in self._roles:
+            if Role.SENDER in self._roles:
                 tasks.create_task(Sender(gateway).run())
                 tasks.create_task(Courier(gateway).run())
                 tasks.create_task(self._every(POLL_SECONDS, "timers", partial(timers.run_due, gateway.store)))
@@ -98,34 +112,33 @@ class Process:
                 await self._drain(smtp)
 
     def _site(self) -> HttpServer:
-        if "web" not in self._roles:
+        if Role.WEB not in self._roles:
             return HttpServer(health_only)
-
         return HttpServer(Front(create_app(self._gateway), self._gateway.config.server.trusted_proxies))
 
     async def _listen_for_mail(self) -> asyncio.Server | None:
         config = self._gateway.config
         at = config.approvals.read and config.approvals.read.listen
-        if not at or "inbound" not in self._roles:
+        if not at or Role.INBOUND not in self._roles:
             return None
         self._listener = Listener(config.approvals.address, self._accept, needs.listener_tls(config))
         with _listening("approvals.read.listen", at):
             return await self._listener.start(*at)
 
     async def _accept(self, delivery: Delivery) -> bool:
-        self._mails_in_hand += 1
+        self._mails_being_handled += 1
         try:
             return await handler.handle(self._gateway, delivery.raw, delivery.envelope_sender, delivery.peer)
         finally:
-            self._mails_in_hand -= 1
+            self._mails_being_handled -= 1
 
     async def _drain(self, smtp: asyncio.Server) -> None:
-        """A mail that is cut off here has had no 250, so its sender tries again."""
+        """Waits for mail that is arriving. A mail that is cut off has had no 250, so its sender tries again."""
         smtp.close()
         clients = self._listener.connections if self._listener else set()
         with contextlib.suppress(TimeoutError):
             async with asyncio.timeout(DRAIN_SECONDS):
-                while self._mails_in_hand or any(each.envelope and each.envelope.mail_from for each in clients):
+                while self._mails_being_handled or any(each.envelope and each.envelope.mail_from for each in clients):
                     await asyncio.sleep(0.05)
 
     async def _pause(self, seconds: float) -> None:
@@ -150,10 +163,12 @@ class Process:
         ]
 
     async def _reload_when_told(self) -> None:
-        while await self._hung_up.wait():
-            self._hung_up.clear()
+        while await self._reload_wanted.wait():
+            self._reload_wanted.clear()
             try:
-                await self._take_over(await reloading.accepted(self._gateway.store, self._load, self._roles))
+                config = await asyncio.to_thread(self._load_checked)
+                await self._gateway.store.write(rotation.take_into_use, Keyring.of(config.server))
+                await self._take_over(config)
             except Exception:
                 log.exception("the config was refused, and the old one stays")
                 continue
@@ -163,20 +178,30 @@ class Process:
             except Exception:
                 log.exception("approved requests could not be looked at again; reload once more")
 
+    def _load_checked(self) -> Config:
+        """Reads the config again, and raises ConfigError if this process cannot take it while it runs."""
+        config, running = self._load(), _fixed_settings(self._gateway.config)
+        if changed := [key for key, value in _fixed_settings(config).items() if value != running[key]]:
+            raise ConfigError(f"{', '.join(changed)}: a change needs a restart")
+        needs.require(config, self._roles)
+        import_providers(config)
+        return config
+
     async def _take_over(self, config: Config) -> None:
         if self._listener:
             self._listener.tls = needs.listener_tls(config)
-        self._tasks.create_task(self._retire(self._gateway.reload(config)))
-        self._gateway.store.keyring()  # Now, while its files are as they were checked.
+        self._tasks.create_task(self._close_later(self._gateway.reload(config)))
+        self._gateway.store.keyring()  # The secrets are read now, while their files are as they were checked.
         for job in self._jobs:
             job.cancel()
         if self._jobs:
             await asyncio.wait(self._jobs)
         self._start_jobs()
 
-    async def _retire(self, connections: contextlib.AsyncExitStack) -> None:
-        await self._pause(_RETIRE_SECONDS)
-        if not self._gateway.stopping.is_set():  # Or a send may still be using one; the exit closes them.
+    async def _close_later(self, connections: contextlib.AsyncExitStack) -> None:
+        await self._pause(_OLD_CONNECTIONS_SECONDS)
+        # If the process is stopping, a send may still be using one of them, and the exit closes them.
+        if not self._gateway.stopping.is_set():
             try:
                 await connections.aclose()
             except Exception:

@@ -7,7 +7,7 @@ import subprocess
 import sys
 import traceback
 
-_PRELOADED = ("gateway.server.starting", "psycopg", "sqlalchemy.dialects.postgresql.psycopg")
+_PRELOADED = ("gateway.server.starting", "gateway.providers.smtp", "psycopg", "sqlalchemy.dialects.postgresql.psycopg")
 
 
 class Forker:

@@ -22,7 +22,8 @@ def test_it_can_pause_but_seals_and_signs_nothing(run):
     assert run("pause", secret=WRONG).returncode == 0
     for words in (("console", "alice"), ("serve",)):
         refused = run(*words, secret=WRONG)
-        assert refused.returncode == 2 and "depends on another secret" in refused.stderr
+        assert refused.returncode == 2
+        assert "depends on another secret" in refused.stderr
     listed = json.loads(run("secret", "status", "--json", secret=WRONG).stdout)["secrets"]
     assert [(each["current"], each["in_use"]) for each in listed] == [(True, False), (False, True)]
     assert json.loads(run("audit", "verify", "--json").stdout)["valid"]

@@ -9,7 +9,7 @@ import pytest
 
 from gateway.authority import pauses
 from gateway.intake import operating
-from gateway.providers.targets import Targets
+from gateway.providers.connections import Targets
 from gateway.refusals import Conflict
 from outbound.targets.webhook import signed_headers
 from tests.support.configs import WEBHOOK_KEY, refund_action, refund_payload

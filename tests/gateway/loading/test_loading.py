@@ -47,7 +47,8 @@ def with_value(document, key, value):
 def test_a_mistake_is_named_by_its_key_with_a_hint(document, tmp_path, key, value, hint):
     with pytest.raises(ConfigError) as refusal:
         parse(with_value(document, key, value), tmp_path)
-    assert str(refusal.value).startswith(f"{key}: ") and hint in str(refusal.value)
+    assert str(refusal.value).startswith(f"{key}: ")
+    assert hint in str(refusal.value)
     assert "hunter2" not in str(refusal.value)
 
 

@@ -37,4 +37,5 @@ def test_errors_name_the_key(change, problem):
 def test_warnings_for_workflows_that_would_never_ask():
     assert list(checks.workflow_warnings(config_with(w=WORKFLOW | {"anyone": True}))) == []
     no_senders, shadowed = checks.workflow_warnings(config_with(w=WORKFLOW, x=WORKFLOW | {"anyone": True}))
-    assert "no person holds agent" in no_senders and "workflows.w comes first" in shadowed
+    assert "no person holds agent" in no_senders
+    assert "workflows.w comes first" in shadowed

@@ -107,7 +107,7 @@ def test_a_silent_server_holds_up_no_other_mailbox_and_times_out(desk, box, conn
         with silent.accept()[0]:
             assert desk.call(readers.of("support").newest, 1) == [] and not stuck.done()
             stuck.cancel()
-        monkeypatch.setattr(logins, "IMAP_SECONDS", 0.1)
+        monkeypatch.setattr("gateway.providers.imap.IMAP_SECONDS", 0.1)
         with pytest.raises(MailboxUnavailable, match="timed out"):
             desk.call(readers.of("payroll").newest, 1)
 

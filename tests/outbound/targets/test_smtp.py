@@ -27,7 +27,7 @@ def test_each_step_s_failures(smtp, sender, step, monkeypatch):
     send = sender(smtp.table())
     for answer in ("421 closing", "451 later", "530 log in first", "550 never", HANG_UP, STALL):
         if answer == STALL:
-            monkeypatch.setattr(logins, "SMTP_SECONDS", 1)
+            monkeypatch.setattr("gateway.providers.smtp.SMTP_SECONDS", 1)
         smtp.script[step], before = answer, len(smtp.mails)
         result = send()
         if step == "END" and answer in (HANG_UP, STALL):

@@ -5,8 +5,9 @@ import asyncio
 import pytest
 import sqlalchemy as sa
 
-from gateway.providers import accounts
-from gateway.providers.tokens import Tokens
+from gateway.providers.connections import MailboxProviders
+from gateway.providers.interface import Context
+from gateway.providers.logins import access_tokens
 from gateway.store.tables import refresh_tokens
 
 
@@ -14,8 +15,9 @@ from gateway.store.tables import refresh_tokens
 def new_process(desk, connect, sign_in, tmp_path):
     (tmp_path / "token").write_text("first-token\n")
     oauth = sign_in.table(refresh_token="file:token", client_secret=None)
-    account = accounts.sending(connect(send={"graph": "support@acme.example", "oauth": oauth}).config, "support")
-    return lambda: Tokens(desk.store, account, account.table.oauth)
+    gateway = connect(send={"graph": "support@acme.example", "oauth": oauth})
+    provider = MailboxProviders(gateway.config, "support", Context(desk.store, lambda: gateway.http)).sending
+    return lambda: access_tokens(provider)
 
 
 def test_one_renewal_serves_all_until_the_token_nears_its_end(desk, sign_in, new_process):
@@ -24,7 +26,8 @@ def test_one_renewal_serves_all_until_the_token_nears_its_end(desk, sign_in, new
     async def many():
         return await asyncio.gather(*(tokens.get() for _ in range(5)))
 
-    assert {*desk.call(many), desk.call(tokens.get)} == sign_in.access_tokens and len(sign_in.grants) == 1
+    assert {*desk.call(many), desk.call(tokens.get)} == sign_in.access_tokens
+    assert len(sign_in.grants) == 1
     graph = "https://graph.microsoft.com"
     assert sign_in.grants[0]["scope"] == f"{graph}/Mail.Send {graph}/Mail.ReadWrite offline_access"
     sign_in.life, short = 0.001, new_process()
@@ -35,7 +38,8 @@ def test_a_rotated_token_outlives_the_process_and_is_not_readable_in_the_databas
     for _ in range(3):
         desk.call(new_process().get)
     (row,), (latest,) = desk.rows(refresh_tokens), sign_in.refresh_tokens
-    assert latest.encode() not in row.sealed and "first-token" not in row.id
+    assert latest.encode() not in row.sealed
+    assert "first-token" not in row.id
 
 
 def test_processes_that_share_a_token_take_turns(desk, sign_in, new_process):

@@ -9,7 +9,7 @@ import pytest
 import tomli_w
 from typer.testing import CliRunner
 
-from gateway.admin.probing import probe
+from gateway.admin.doctor import probe_mailboxes
 from gateway.cli import common, oauth
 from tests.support.mailboxes import order
 
@@ -45,16 +45,18 @@ def test_one_sign_in_opens_the_mailbox_for_reading_and_sending(desk, connect, gr
     gateway = connect(read=table, send=table)
     done = signoff("oauth", "login", "support", *flow)
     file = tmp_path / "secrets" / "token"
-    assert done.exit_code == 0 and file.read_text() not in done.output
-    assert stat.S_IMODE(file.stat().st_mode) == 0o600 and list(file.parent.iterdir()) == [file]
+    assert done.exit_code == 0
+    assert file.read_text() not in done.output
+    assert stat.S_IMODE(file.stat().st_mode) == 0o600
+    assert list(file.parent.iterdir()) == [file]
     asked = graph.sign_in.calls[0]
     assert re.findall(r"Mail\.\w+", (asked.query or asked.form)["scope"]) == [
         "Mail.Read",
         "Mail.Send",
         "Mail.ReadWrite",
     ]
-    found = [each for each in desk.call(probe, gateway) if "support" in each.key]
-    assert [each.ok for each in found] == [True, True], found
+    found = [each for each in desk.call(probe_mailboxes, gateway) if "support" in each.check]
+    assert [each.status for each in found] == ["ok", "ok"], found
 
 
 def test_google_is_asked_for_offline_access_and_has_no_device_flow(desk, connect, sign_in, signoff, browser):
@@ -71,14 +73,16 @@ def test_a_refusal_leaves_the_old_token(desk, sign_in, signoff, tmp_path):
     (tmp_path / "token").write_text("old")
     sign_in.fail("/token", (400, {"error": "access_denied"}))
     done = signoff("oauth", "login", "approvals", "--device")
-    assert (done.exit_code, (tmp_path / "token").read_text()) == (1, "old") and "access_denied" in done.output
+    assert (done.exit_code, (tmp_path / "token").read_text()) == (1, "old")
+    assert "access_denied" in done.output
     assert signoff("oauth", "login", "support").exit_code == signoff("oauth", "login", "suport").exit_code == 2
 
 
 def test_the_printed_record_verifies_what_is_sent(desk, connect, smtp, signoff, monkeypatch):
     gateway = connect(send=smtp.table(dkim={"selector": "s1", "key": "file:dkim.pem"}))
     printed = signoff("dkim", "support").stdout
-    assert printed == signoff("dkim", "support").stdout and printed.startswith("s1._domainkey.acme.example. IN TXT ")
+    assert printed == signoff("dkim", "support").stdout
+    assert printed.startswith("s1._domainkey.acme.example. IN TXT ")
     record, published = "".join(re.findall('"([^"]{1,255})"', printed)).encode(), []
     desk.call(gateway.targets.target("send-reply", "support").run, order(body="one\n.two\n"))
     assert dkim.verify(smtp.mails[0].raw, dnsfunc=lambda name, timeout=0: record)
@@ -88,5 +92,5 @@ def test_the_printed_record_verifies_what_is_sent(desk, connect, smtp, signoff, 
 
     monkeypatch.setattr(desk.provider, "text_records", text_records)
     for mend in ("Publish the record that `signoff dkim support` prints.", None):
-        assert [each.mend for each in desk.call(probe, gateway) if each.key.endswith("dkim")] == [mend]
+        assert [each.mend for each in desk.call(probe_mailboxes, gateway) if each.check.endswith("dkim")] == [mend]
         published.append(record)
