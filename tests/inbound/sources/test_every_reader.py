@@ -52,7 +52,7 @@ def test_a_cursor_of_another_mailbox_gives_everything_again(desk, box, reader):
     box.add(letter("one"))
     for foreign in ("imap 0123456789ab 9 9 9", "graph https://graph.example/users/x/ https://graph.example/next"):
         entries, _ = desk.call(reader.changes, foreign)
-        assert [entry.again for entry in entries] == [True]
+        assert [entry.may_be_old for entry in entries] == [True]
 
 
 @WHOLE
@@ -83,7 +83,7 @@ def test_an_id_reaches_only_its_own_folder(desk, box, reader):
 
 @EVERY
 def test_a_mail_past_the_limit_is_refused_and_the_next_is_read(desk, box, reader, monkeypatch):
-    module = type(reader).__module__.replace("mailera", "mailera_mail")
+    module = type(reader).__module__
     monkeypatch.setattr(importlib.import_module(module), "MAX_MESSAGE_BYTES", 5000)
     box.add(letter("large", "x" * 6000), at=EARLIER)
     box.add(letter("small"))
