@@ -27,7 +27,7 @@ from outbound.targets.folders import DraftTarget, FolderUse, MailFolder
 from outbound.targets.interface import NotDone, Result, Target
 
 # These tables hold names, so that a process imports only the modules that its config uses. Mailera's brings the MCP
-# SDK, whose import takes about a second and 30 MB.
+# SDK, whose import takes about a second and 25 MB.
 SENDING = {
     Way.SMTP: "gateway.providers.smtp:Smtp",
     Way.GRAPH: "gateway.providers.graph:GraphSending",
