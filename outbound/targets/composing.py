@@ -29,28 +29,15 @@ def compose(order: Order, *, as_draft: bool = False, with_bcc: bool = False, at:
     `with_bcc` is for a provider that takes the recipients from the headers. A draft always names its Bcc. It carries
     nothing that marks it as sent by Signoff, because a person will send it.
     """
-    marks = {"X-Unsent": "1"} if as_draft else _marks_of_sent_mail(order)
-    return _write(order, marks, with_bcc=with_bcc or as_draft, at=time.time() if at is None else at)
-
-
-def own_copy(order: Order, sent_at: float) -> bytes:
-    """The copy for the Sent folder. An extra header tells it from a provider's copy, and from that of another send."""
-    return _write(order, _marks_of_sent_mail(order) | {COPY_HEADER: f"{sent_at:.6f}"}, with_bcc=True, at=sent_at)
-
-
-def _marks_of_sent_mail(order: Order) -> dict[str, str]:
-    return {"Message-ID": message_id(order), EXECUTION_HEADER: order.request_id}
-
-
-def _write(order: Order, marks: dict[str, str], *, with_bcc: bool, at: float) -> bytes:
+    marks = {"X-Unsent": "1"} if as_draft else {"Message-ID": message_id(order), EXECUTION_HEADER: order.request_id}
     payload = order.payload
     headers = {
-        "Bcc": mime.address_list(payload.get("bcc", [])) if with_bcc else None,
+        "Bcc": mime.address_list(payload.get("bcc", [])) if with_bcc or as_draft else None,
         "From": mime.named_address(order.sender_name, order.destination),
         "To": mime.address_list(payload["to"]),
         "Cc": mime.address_list(payload.get("cc", [])),
         "Subject": mime.subject(payload["subject"]),
-        "Date": mime.date(at),
+        "Date": mime.date(time.time() if at is None else at),
     }
     text = mime.text_part(payload["body"])
     files = [
@@ -67,3 +54,8 @@ def _threading(order: Order) -> dict[str, str]:
         return {}
     thread = dict.fromkeys(filter(mime.MESSAGE_ID.fullmatch, [*order.references, order.in_reply_to]))
     return {"In-Reply-To": order.in_reply_to, "References": mime.id_list(thread)}
+
+
+def own_copy(order: Order, sent_at: float) -> bytes:
+    """The copy for the Sent folder. A header in front tells it from a provider's copy, and from another send's."""
+    return f"{COPY_HEADER}: {sent_at:.6f}\r\n".encode() + compose(order, with_bcc=True, at=sent_at)

@@ -32,7 +32,7 @@ GUARDS = (
     Guard(1, "the maker does not check", "authority/eligibility.py",
           'risk_of(config, version) == "high" or ', "", DECISIONS),
     Guard(1, "a link is too weak for high risk", "authority/eligibility.py",
-          "proof == Proof.LINK and needs_checker(config, version)", "False", "test_rules_by_channel.py"),
+          "proof == Proof.LINK and needs_checker(config, version)", "False", "http/pages/test_approval_page.py"),
     Guard(1, "only a promoted action runs unasked", "authority/last_check.py",
           "if mode != Mode.AUTO:", "if False:", LAST_CHECK),
     Guard(1, "a promotion holds for its limits", "authority/modes.py",

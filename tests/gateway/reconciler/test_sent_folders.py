@@ -83,7 +83,7 @@ def test_attachments_are_compared(desk):
     watching(desk)
     request = desk.propose(configs.mail_payload(attachments=[specimens.attachment("The invoice.\n")]))
     version = desk.read(lifecycle.current, stored := desk.stored(request))
-    order = desk.read(orders.with_attachments, desk.read(orders.order_of, stored, version))
+    order = desk.read(orders.with_attachments, stored, version)
     assert sent_mail.read(compose(order)).differences(version) == []
     order.files.update(dict.fromkeys(order.files, b"Another invoice.\n"))
     assert sent_mail.read(compose(order)).differences(version) == ["attachments"]
@@ -92,7 +92,8 @@ def test_attachments_are_compared(desk):
 def test_a_send_in_flight_is_no_finding(desk):
     request = watching(desk, exclusive=True, mode="auto-within-limits").propose()
     claim = desk.write(claiming.claim, request.id, LookedUp())
-    file_mail(desk, rewritten(compose(claim.order), Message_ID="<bare@provider.example>", X_Signoff_Execution=None))
+    in_flight = compose(orders.order_of(desk.gateway.config, claim.request, claim.version))
+    file_mail(desk, rewritten(in_flight, Message_ID="<bare@provider.example>", X_Signoff_Execution=None))
     assert reconcile(desk) == []
 
 
