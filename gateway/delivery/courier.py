@@ -111,11 +111,9 @@ def _drop(tx: Transaction, notice_id: str) -> None:
 
 def _take(tx: Transaction, notice_id: str, fingerprint: bytes | None) -> bool:
     """The text is kept before it leaves, since a reply that quotes it may come before the server's 250."""
-    if not NOTICES.take(tx, notice_id):
-        return False
-    notice = tx.get(Notice, id=notice_id)
-    tx.change(notice, tries=notice.tries + 1, fingerprint=fingerprint)
-    return True
+    if taken := NOTICES.take(tx, notice_id):
+        tx.update(tables.notices, {"id": notice_id}, fingerprint=fingerprint)
+    return taken
 
 
 def _settle(tx: Transaction, notice_id: str, result: Result) -> None:

@@ -84,9 +84,7 @@ class Follower:
 
     async def _work(self, message_id: str) -> None:
         store, queue = self.gateway.store, mail_queue.queue_of(self.consumer)
-        if (taken := await store.write(mail_queue.take, self.consumer, message_id)) is None:
-            return
-        entry, tries = taken
+        entry, tries = await store.read(mail_queue.taken, self.consumer, message_id)
         try:
             with keeping_lease(store, queue, message_id):
                 finished = await self._try(entry, tries)

@@ -59,12 +59,16 @@ async def add(store: Store, consumer: str, entries: list[Entry], cursor: str, pa
 
 
 def queue_of(consumer: str) -> Queue:
-    """Mails are handled in the order of their arrival, unless one takes more than a second."""
+    """Mails are handled in the order of their arrival, unless one takes more than a second.
+
+    A "Wait" that overtook the "Approve" before it would take nothing back.
+    """
     return Queue(
         consumer,
         key=_mail.message_id,
         lane=_mail.consumer,
         head_start=HEAD_START_SECONDS,
+        tries=_mail.tries,
         only=(_mail.consumer == consumer,),
         then_by=(_mail.position,),
     )
@@ -76,14 +80,10 @@ def waiting(tx: Transaction, consumer: str) -> int:
     return int(tx.execute(count).scalar_one())
 
 
-def take(tx: Transaction, consumer: str, message_id: str) -> tuple[Entry, int] | None:
-    """Leases the mail, and returns it with the number of this try. Returns None if it is no longer due."""
-    if not queue_of(consumer).take(tx, message_id):
-        return None
-    name = {"consumer": consumer, "message_id": message_id}
-    (row,) = tx.rows(followed_mail, **name)
-    tx.update(followed_mail, name, tries=row.tries + 1)
-    return Entry(message_id, row.received_at, may_be_old=row.again), row.tries + 1
+def taken(tx: Transaction, consumer: str, message_id: str) -> tuple[Entry, int]:
+    """A mail that has just been leased, with the number of this try."""
+    (row,) = tx.rows(followed_mail, consumer=consumer, message_id=message_id)
+    return Entry(message_id, row.received_at, may_be_old=row.again), row.tries
 
 
 def was_handled(tx: Transaction, consumer: str, digest: str) -> bool:

@@ -33,7 +33,8 @@ class Queue:
     key: sa.Column[str]
     lane: sa.Column[str]  # Rows in one lane share a server, so a slow lane must hold up no other.
     width: int = 8  # How many rows of one lane are worked on at once.
-    head_start: float = 0  # Rows of a lane go one after the other, unless one takes more seconds than this.
+    head_start: float = 0  # With one, a lane's rows go in order, unless one takes more seconds than this.
+    tries: sa.Column[int] | None = None  # Counts the leases of a row.
     only: tuple[sa.ColumnElement[bool], ...] = ()  # For a table that holds several queues.
     then_by: tuple[sa.Column[int], ...] = ()  # Orders the rows that fall due at the same time.
 
@@ -54,18 +55,23 @@ class Queue:
 
     def take(self, tx: Transaction, key: str) -> bool:
         """Leases the row. False if it is not due, for example because another process has taken it."""
-        return self.put_off(tx, key, LEASE_SECONDS, if_due=True)
+        update = self._update(key, self._due_at <= tx.now).values(due_at=tx.now + LEASE_SECONDS)
+        if self.tries is not None:
+            update = update.values({self.tries: self.tries + 1})
+        return bool(tx.execute(update).rowcount)
 
     def put_off(self, tx: Transaction, key: str, seconds: float, if_due: bool = False) -> bool:
         """Makes the row due so many seconds from now, unless it is done."""
-        is_meant = self._due_at <= tx.now if if_due else self._due_at.is_not(None)
-        update = sa.update(self.key.table).where(*self.only, self.key == key, is_meant)
+        update = self._update(key, self._due_at <= tx.now if if_due else self._due_at.is_not(None))
         return bool(tx.execute(update.values(due_at=tx.now + seconds)).rowcount)
+
+    def _update(self, key: str, condition: sa.ColumnElement[bool]) -> sa.Update:
+        return sa.update(self.key.table).where(*self.only, self.key == key, condition)
 
 
 REQUESTS = Queue("sender", tables.requests.c.id, tables.requests.c.lane)
 """Requests that the sender must look at. Only the kernel's claim takes one, since that also checks its authority."""
 
-NOTICES = Queue("courier", tables.notices.c.id, tables.notices.c.lane)
+NOTICES = Queue("courier", tables.notices.c.id, tables.notices.c.lane, tries=tables.notices.c.tries)
 
 SENT_COPIES = Queue("filing", tables.unfiled_mail.c.request_id, tables.unfiled_mail.c.mailbox, width=1)

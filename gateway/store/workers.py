@@ -52,7 +52,11 @@ class _Lane:
 
 
 class Worker:
-    """Calls `work` with the key of each row that is due. `work` takes the lease, and may find that it cannot."""
+    """Calls `work` with the key of each row that is due.
+
+    `work` takes the lease, and may find that it cannot. In a queue with a head start the worker takes it instead,
+    one row after the other, so that a slow or failing database cannot change their order.
+    """
 
     def __init__(
         self, store: Store, queue: Queue, work: Callable[[str], Awaitable[None]], stopping: asyncio.Event
@@ -105,12 +109,23 @@ class Worker:
                 await asyncio.wait(lane.running, return_when=asyncio.FIRST_COMPLETED)
             elif lane.newest and not lane.newest.done() and (left := lane.head_start_ends - time.monotonic()) > 0:
                 await asyncio.wait([lane.newest], timeout=left)
-            else:
+            elif not self._queue.head_start or await self._take_first(lane):
                 self._running.add(key := lane.waiting.popleft())
                 lane.newest = tasks.create_task(self._work_on(key, lane))
                 lane.head_start_ends = time.monotonic() + self._queue.head_start
                 lane.running.add(lane.newest)
                 lane.newest.add_done_callback(lane.running.discard)
+
+    async def _take_first(self, lane: _Lane) -> bool:
+        try:
+            if await self._store.write(self._queue.take, lane.waiting[0]):
+                return True
+            lane.waiting.popleft()  # Another process has it.
+        except sa.exc.SQLAlchemyError:
+            log.exception("the %s cannot take a lease", self._queue.name)
+            await asyncio.sleep(POLL_SECONDS)
+            lane.waiting.clear()  # They are all still due, so the next look finds them in the same order.
+        return False
 
     async def _work_on(self, key: str, lane: _Lane) -> None:
         try:

@@ -3,9 +3,11 @@ import email
 import time
 
 import pytest
+import sqlalchemy as sa
 
 from gateway.mailroom import following, mail_queue
 from gateway.mailroom.following import Follower
+from gateway.store.queues import Queue
 from gateway.store.tables import followed_mail
 from inbound.sources import maildir
 from inbound.sources.interface import MailboxUnavailable
@@ -119,6 +121,33 @@ def test_a_slow_mail_holds_up_no_other_is_leased_and_outlives_a_crash(desk, box,
     desk.call(consumer.gate.set)
     desk.now += 60
     assert consumer.follow() == ["quick", "slow"]
+
+
+def fail():
+    raise sa.exc.OperationalError("", None, OSError("the database is locked"))
+
+
+@kinds("maildir")
+@pytest.mark.parametrize(
+    "trouble", [fail, lambda: time.sleep(2 * mail_queue.HEAD_START_SECONDS)], ids=["fails", "stalls"]
+)
+def test_a_lease_that_meets_trouble_lets_no_later_mail_overtake(desk, box, consumer, monkeypatch, trouble):
+    take, troubles = Queue.take, [trouble]
+
+    def troubled(*args):
+        if troubles:
+            troubles.pop()()
+        return take(*args)
+
+    async def first_is_slowest(entry, raw):
+        await asyncio.sleep(0.05 if b"Subject: 0" in raw else 0)
+        await Consumer.handle(consumer, entry, raw)
+
+    monkeypatch.setattr(Queue, "take", troubled)
+    consumer.handle = first_is_slowest
+    for number in range(4):
+        box.add(letter(number), at=EARLIER + number)
+    assert consumer.follow() == ["0", "1", "2", "3"]
 
 
 @kinds("imap")

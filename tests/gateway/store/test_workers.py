@@ -36,7 +36,7 @@ class Work:
         if key in self.failing:
             self.started.append(key)
             raise RuntimeError
-        if await store.write(QUEUE.take, key):
+        if self.is_taken_by_worker or await store.write(QUEUE.take, key):
             self.started.append(key)
             with keeping_lease(store, QUEUE, key):
                 if key in self.held_up:
@@ -45,6 +45,7 @@ class Work:
             self.done.append(key)
 
     def worker(self, **changes):
+        self.is_taken_by_worker = "head_start" in changes
         return Worker(self.desk.store, dataclasses.replace(QUEUE, **changes), self, self.stopping)
 
     def run(self, **changes):
