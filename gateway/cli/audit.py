@@ -1,5 +1,6 @@
-"""`signoff audit`."""
+"""`signoff audit`, with `export`, `checkpoint` and `key`. `verify` and `receipt` are in receipts.py."""
 
+import asyncio
 import json
 import os
 from pathlib import Path
@@ -7,13 +8,10 @@ from typing import Annotated
 
 import typer
 
-from gateway.authority import lifecycle
-from gateway.cli import common, connecting, opening
-from gateway.cli.common import AsJson, ConfigPath
-from gateway.config.values import ConfigError
-from gateway.core import Gateway
-from gateway.evidence import checkpoints, receipts, verifying
-from gateway.evidence.signing import Unsound, public_keys
+from gateway.cli import common, opening
+from gateway.cli.common import ConfigPath
+from gateway.evidence import checkpoints
+from gateway.evidence.signing import Signed, public_keys
 from gateway.keyring import Keyring
 from gateway.store import audit
 from gateway.store.audit import BrokenChain
@@ -24,46 +22,8 @@ Output = Annotated[Path | None, typer.Option("--output", "-o", help="The file to
 
 
 @app.command()
-def verify(
-    file: Annotated[
-        Path | None, typer.Argument(exists=True, dir_okay=False, help="A receipt, export or checkpoint.")
-    ] = None,
-    checkpoint: Annotated[
-        Path | None, typer.Option(exists=True, dir_okay=False, help="The chain must pass it.")
-    ] = None,
-    key: Annotated[str | None, typer.Option(help="The gateway's public key, from `signoff audit key`.")] = None,
-    config: ConfigPath = None,
-    as_json: AsJson = False,
-) -> None:
-    """Check the audit chain in the database; or a receipt or an export, with no database and no network."""
-
-    trusted = [key.strip().lower()] if key else _own_keys(config)
-    try:
-        found = verifying.verify(file, checkpoint, trusted, lambda: opening.open_store(config))
-    except (BrokenChain, Unsound) as fault:
-        cause = f"the audit chain is broken: {fault}" if isinstance(fault, BrokenChain) else str(fault)
-        if as_json:
-            common.print_json({"valid": False, "cause": cause})
-        common.fail(cause)
-    if as_json:
-        common.print_json({"valid": True, "events": found.events, "shows": found.shows})
-    else:
-        for sentence in found.shows:
-            common.say(common.as_text(sentence))
-
-
-def _own_keys(config: Path | None) -> list[str] | None:
-
-    try:
-        return public_keys(Keyring.of(opening.load_config(config).server))
-    except ConfigError:
-        return None  # An auditor's machine.
-
-
-@app.command()
 def export(config: ConfigPath = None, as_json: Annotated[bool, typer.Option("--json", hidden=True)] = True) -> None:
     """Write every event to standard output, as JSON Lines."""
-
     with opening.open_store(config) as store, store.reading() as tx:
         for row in audit.rows(tx.connection):
             print(json.dumps(audit.exported(row)))
@@ -76,37 +36,25 @@ def write_checkpoint(
     config: ConfigPath = None,
 ) -> None:
     """Sign the chain as it stands, and print that. Kept elsewhere, it shows when the chain is cut off."""
-
-    async def make(gateway: Gateway) -> checkpoints.Checkpoint:
-        if force:
-            await gateway.store.write(lambda tx: tx.audit("checkpoint.forced", common.actor()))
-        return await checkpoints.make(gateway.store, force)
-
     try:
-        _write(connecting.with_gateway(config, make), output or Path("-"))
+        with opening.open_store(config) as store:
+            if force:
+                with store.writing() as tx:
+                    tx.audit("checkpoint.forced", common.actor())
+            checkpoint = asyncio.run(checkpoints.make(store, unsealed_too=force))
     except BrokenChain as broken:
         common.fail(f"the audit chain is broken: {broken}")
-
-
-@app.command()
-def receipt(
-    request_id: Annotated[str, typer.Argument(metavar="ID")], output: Output = None, config: ConfigPath = None
-) -> None:
-    """Write one signed file, ID.receipt.json, that shows what was approved, by whom, and what ran."""
-
-    with opening.open_store(config) as store, store.reading() as tx:
-        document = receipts.make(tx, lifecycle.find(tx, request_id))
-    _write(document, output or Path(f"{request_id}.receipt.json"))
+    write_document(checkpoint, output or Path("-"))
 
 
 @app.command("key")
 def print_key(config: ConfigPath = None) -> None:
     """Print the public key that signs receipts and checkpoints."""
-
     common.say(public_keys(Keyring.of(opening.load_config(config).server))[0])
 
 
-def _write(document: object, output: Path) -> None:
+def write_document(document: Signed, output: Path) -> None:
+    """Only its owner can read a new file, because a receipt holds a payload and people's mail."""
     text = json.dumps(document, indent=2)
     if str(output) == "-":
         typer.echo(text)

@@ -5,7 +5,7 @@ wait for the libraries of the server.
 """
 
 import importlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from types import ModuleType
 from typing import Any, NamedTuple
 
@@ -16,6 +16,20 @@ from typer.core import TyperGroup
 class Command(NamedTuple):
     module: str  # In this package. Its `app` holds the command.
     summary: str
+    subcommands: Mapping[str, str] | None = None  # For a group whose subcommands are in several modules.
+
+
+# Each subcommand's module. A subcommand that only opens the database is kept apart from those that load far more.
+_REQUESTS = {
+    "list": "requests",
+    "show": "requests",
+    "cancel": "requests",
+    "resolve": "operating",
+    "flag": "requests",
+    "rollback": "operating",
+}
+_MODE = {"set": "promoting", "show": "modes"}
+_AUDIT = {"verify": "receipts", "export": "audit", "checkpoint": "audit", "receipt": "receipts", "key": "audit"}
 
 
 SECTIONS = {
@@ -38,20 +52,20 @@ SECTIONS = {
         "passkey": Command("passkeys", "Invite people to add a passkey; list and remove them."),
     },
     "Day to day": {
-        "requests": Command("requests", "List, show, cancel, resolve, flag and roll back requests."),
+        "requests": Command("requests", "List, show, cancel, resolve, flag and roll back requests.", _REQUESTS),
         "pause": Command("pauses", "Stop execution; approved requests wait."),
         "resume": Command("pauses", "End a pause."),
         "explain": Command("explain", "Show how a saved mail would be read."),
         "console": Command("console", "Print a sign-in link for the operator's console."),
     },
     "Rollout and evidence": {
-        "mode": Command("modes", "Show and change each action's rollout mode."),
+        "mode": Command("modes", "Show and change each action's rollout mode.", _MODE),
         "drill": Command("drill", "Play the safety tests that a promotion needs."),
         "report": Command("report", "Show the rollout measures."),
-        "disagreements": Command("report", "Show what people called wrong, with both versions."),
-        "reconcile": Command("findings", "Look now for anything that left without authority."),
+        "disagreements": Command("disagreements", "Show what people called wrong, with both versions."),
+        "reconcile": Command("reconcile", "Look now for anything that left without authority."),
         "findings": Command("findings", "List and resolve what the reconciler has found."),
-        "audit": Command("audit", "Check and export the audit chain; write receipts."),
+        "audit": Command("audit", "Check and export the audit chain; write receipts.", _AUDIT),
     },
     "Backups and the secret": {
         "backup": Command("recovery", "Copy the database into one file."),
@@ -71,22 +85,41 @@ def load(module: str) -> ModuleType:
 
 
 class _OnDemand(Mapping[str, Any]):
+    """A group's commands by name. Their names can be listed without loading any."""
+
+    def __init__(self, names: Collection[str], find: Callable[[str], Any]) -> None:
+        self._names, self._find = names, find
+
     def __getitem__(self, name: str) -> Any:
-        parent = typer.Typer(rich_markup_mode=None)
-        parent.add_typer(load(f"cli.{_COMMANDS[name].module}").app)
-        return typer.main.get_group(parent).commands[name]
+        return self._find(name)
 
     def __iter__(self) -> Iterator[str]:
-        return iter(_COMMANDS)
+        return iter(self._names)
 
     def __len__(self) -> int:
-        return len(_COMMANDS)
+        return len(self._names)
+
+
+def declared_in(module: str) -> Mapping[str, Any]:
+    """The commands that a module's `app` adds to its parent: its own group if it has a name, or else each one."""
+    parent = typer.Typer(rich_markup_mode=None)
+    parent.add_typer(load(f"cli.{module}").app)
+    return typer.main.get_group(parent).commands
+
+
+def _command(name: str) -> Any:
+    entry = _COMMANDS[name]
+    command = declared_in(entry.module)[name]
+    if modules := entry.subcommands:
+        own = command.commands
+        command.commands = _OnDemand(modules, lambda sub: own.get(sub) or declared_in(modules[sub])[sub])
+    return command
 
 
 class Commands(TyperGroup):
     def __init__(self, **options: Any) -> None:
         super().__init__(**options)
-        self.commands = _OnDemand()  # type: ignore[assignment]
+        self.commands = _OnDemand(_COMMANDS, _command)  # type: ignore[assignment]
 
     def format_commands(self, ctx: Any, formatter: Any) -> None:
         width = max(map(len, _COMMANDS))

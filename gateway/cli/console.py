@@ -19,7 +19,6 @@ def console(
     config: ConfigPath = None,
 ) -> None:
     """Print a one-time link that signs an operator in to the console."""
-
     with opening.open_store(config) as store:
         people = store.config.people
         operators = {name: found for name in people if (found := Operator.named(store.config, name))}
@@ -36,6 +35,6 @@ def console(
             common.fail(f'{name} does not have the role "operator"')
         with store.writing() as tx:
             link = sessions.new_link(tx, operators[name], common.actor())
-    minutes = sessions.SECONDS[sessions.LINK] // 60
+    minutes = sessions.LIFETIME_SECONDS[sessions.TokenKind.LINK] // 60
     common.say(f"This link signs {people[name].name} in, once, within {minutes} minutes:", err=True)
     common.say(link)

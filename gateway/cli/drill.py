@@ -21,24 +21,24 @@ def drill(
 ) -> None:
     """Play the safety tests that a promotion needs against this policy, in a scratch database. Nothing is sent."""
 
-    async def play(gateway: Gateway) -> dict[str, promotion.Drilled]:
+    async def play(gateway: Gateway) -> dict[str, promotion.DrillResult]:
         registered = gateway.config.actions
         names = [opening.known("action", key, registered) for key in actions or registered]
         return await promotion.drill(gateway, names, common.actor())
 
     results = connecting.with_gateway(config, play)
-    # Unless it was asked for by name, an action that can never run is no failure. It cannot be promoted either.
-    counted = [drilled for drilled in results.values() if actions or not drilled.unplayable]
-    passed = bool(counted) and all(drilled.passed for drilled in counted)
+    # An action that nobody can propose fails the drill only if it was named. It cannot be promoted in either case.
+    counted = [result for result in results.values() if actions or not result.unplayable]
+    passed = bool(counted) and all(result.passed for result in counted)
     if as_json:
-        each = {name: {"passed": drilled.passed} | asdict(drilled) for name, drilled in results.items()}
+        each = {name: {"passed": result.passed} | asdict(result) for name, result in results.items()}
         common.print_json({"passed": passed, "actions": each})
     else:
-        for name, drilled in results.items():
-            if drilled.unplayable:
-                common.say(f"{name}: not played: {drilled.unplayable}")
+        for name, result in results.items():
+            if result.unplayable:
+                common.say(f"{name}: not played: {result.unplayable}")
             else:
-                rows = [(f"  {title}", f"FAILED: {why}" if why else "passed") for title, why in drilled.plays.items()]
+                rows = [(f"  {title}", f"FAILED: {why}" if why else "passed") for title, why in result.plays.items()]
                 common.print_table((name, ""), rows)
         common.say("the drill passed" if passed else "the drill did not pass")
     if not passed:

@@ -6,20 +6,19 @@ import typer
 
 from gateway.authority import pauses
 from gateway.cli import common, opening
+from gateway.cli.choosing import Action, Tenant
 from gateway.cli.common import ConfigPath
 
 app = typer.Typer()
 
-Tenant = Annotated[str | None, typer.Option(help="Only this tenant.")]
 Mailbox = Annotated[str | None, typer.Option(help="Only this mailbox.")]
-Action = Annotated[str | None, typer.Option(help="Only this action.")]
 
 
 def _scope(**named: str | None) -> str:
     scopes = [f"{kind}:{name}" for kind, name in named.items() if name is not None]
     if len(scopes) > 1:
         raise typer.BadParameter("give one of --tenant, --mailbox and --action")
-    return scopes[0] if scopes else "all"
+    return scopes[0] if scopes else pauses.ALL
 
 
 @app.command()
@@ -31,7 +30,6 @@ def pause(
     config: ConfigPath = None,
 ) -> None:
     """Stop execution. Approved requests wait, and their deadlines run on."""
-
     scope = _scope(tenant=tenant, mailbox=mailbox, action=action)
     with opening.open_store(config) as store, store.writing() as tx:
         kind, _, name = scope.partition(":")
@@ -45,7 +43,6 @@ def pause(
 @app.command()
 def resume(tenant: Tenant = None, mailbox: Mailbox = None, action: Action = None, config: ConfigPath = None) -> None:
     """End one pause."""
-
     scope = _scope(tenant=tenant, mailbox=mailbox, action=action)
     with opening.open_store(config) as store, store.writing() as tx:
         was_paused, others = pauses.resume(tx, scope, common.actor()), pauses.paused(tx)

@@ -1,4 +1,4 @@
-"""`signoff requests`."""
+"""`signoff requests`, and its subcommands that need only the database. The others are in operating.py."""
 
 import json
 from typing import Annotated
@@ -6,10 +6,10 @@ from typing import Annotated
 import typer
 
 from gateway.authority import lifecycle
-from gateway.authority.resolutions import Resolution
-from gateway.cli import common, connecting, opening
+from gateway.cli import common, opening
 from gateway.cli.common import AsJson, ConfigPath
-from gateway.intake import browsing, operating
+from gateway.intake import browsing
+from gateway.measures import judgements
 from gateway.store.vocabulary import State
 
 app = common.group("requests", "Look at requests, and deal with those that need a person.")
@@ -17,6 +17,11 @@ app = common.group("requests", "Look at requests, and deal with those that need 
 RequestId = Annotated[str, typer.Argument(metavar="ID")]
 Reason = Annotated[str, typer.Option(help="Why, for the audit log.")]
 OptionalReason = Annotated[str | None, typer.Option("--reason", help="Why, for the audit log.")]
+
+_SHOWN_FACTS = (
+    *("tenant", "action", "requester", "state", "detail", "version"),
+    *("mode", "risk", "payload_hash", "expires_at", "undoes", "result"),
+)
 
 
 @app.command("list")
@@ -30,8 +35,9 @@ def list_requests(
     as_json: AsJson = False,
 ) -> None:
     """List requests, newest first."""
-
-    states = [*(state or []), *([State.MANUAL, State.UNKNOWN] if queue else [])]
+    states = list(state or [])
+    if queue:
+        states += [State.MANUAL, State.UNKNOWN]
     headings = ("id", "created_at", "tenant", "action", "requester", "state", "version", "detail")
     with opening.open_store(config) as store, store.reading() as tx:
         rows = [
@@ -47,32 +53,20 @@ def list_requests(
 @app.command()
 def show(request_id: RequestId, config: ConfigPath = None, as_json: AsJson = False) -> None:
     """Show a request: its payload, who answered, and what happened."""
-
     with opening.open_store(config) as store, store.reading() as tx:
-        found = browsing.dossier(tx, lifecycle.find(tx, request_id))
+        details = browsing.details(tx, lifecycle.find(tx, request_id))
+    found = details.as_json()
     if as_json:
         common.print_json(found)
         return
-    facts = (
-        "tenant",
-        "action",
-        "requester",
-        "state",
-        "detail",
-        "version",
-        "mode",
-        "risk",
-        "payload_hash",
-        "expires_at",
-    )
-    rows = [(name, found[name]) for name in (*facts, "undoes", "result") if found[name]]
-    rows += [("outside the limits", reason["text"]) for reason in found["reasons"]]
-    rows += [(f"payload.{name}", value) for name, value in found["payload"].items()]
-    common.print_table(("id", found["id"]), rows)
+    rows = [(name, found[name]) for name in _SHOWN_FACTS if found[name]]
+    rows += [("outside the limits", reason.text) for reason in details.view.reasons]
+    rows += [(f"payload.{name}", value) for name, value in details.view.payload.items()]
+    common.print_table(("id", details.request.id), rows)
     common.say()
     events = [
-        (common.when(e["at"]), e["event"], e["actor"], json.dumps(e["data"], ensure_ascii=False))
-        for e in found["events"]
+        (common.when(event["at"]), event["event"], event["actor"], json.dumps(event["data"], ensure_ascii=False))
+        for event in details.events
     ]
     common.print_table(("at", "event", "actor", "data"), events)
 
@@ -80,43 +74,14 @@ def show(request_id: RequestId, config: ConfigPath = None, as_json: AsJson = Fal
 @app.command()
 def cancel(request_id: RequestId, reason: OptionalReason = None, config: ConfigPath = None) -> None:
     """Withdraw a request that has not started."""
-
     with opening.open_store(config) as store, store.writing() as tx:
         lifecycle.cancel(tx, lifecycle.load(tx, request_id), common.actor(), reason)
     common.say(f"{request_id} is cancelled")
 
 
 @app.command()
-def resolve(request_id: RequestId, resolution: Resolution, reason: Reason, config: ConfigPath = None) -> None:
-    """For a manual request: ask or cancel. For an unknown one: succeeded or failed. It cannot approve."""
-
-    request = connecting.with_gateway(
-        config, lambda gateway: operating.resolve(gateway, request_id, resolution, common.actor(), reason, None)
-    )
-    if request.state == State.MANUAL:
-        common.fail(f"{request.id} is still in the manual queue: {request.detail}")
-    common.say(f"{request.id} is {request.state}")
-
-
-@app.command()
 def flag(request_id: RequestId, reason: Reason, config: ConfigPath = None) -> None:
     """Record that a request should not have run."""
-
     with opening.open_store(config) as store, store.writing() as tx:
-        operating.flag(tx, lifecycle.load(tx, request_id), common.actor(), reason)
+        judgements.flag(tx, lifecycle.load(tx, request_id), common.actor(), reason)
     common.say(f"{request_id} is flagged as wrong")
-
-
-@app.command()
-def rollback(
-    request_id: RequestId, reason: OptionalReason = None, config: ConfigPath = None, as_json: AsJson = False
-) -> None:
-    """Propose the action's declared undo, under its own policy."""
-
-    undo = connecting.with_gateway(
-        config, lambda gateway: operating.rollback(gateway, request_id, common.actor(), reason, None)
-    )
-    if as_json:
-        common.print_json(undo.model_dump(mode="json"))
-    else:
-        common.say(f"{undo.id} proposes {undo.action}, and is {undo.state}")

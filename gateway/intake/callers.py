@@ -24,7 +24,7 @@ class ClaimedView(RequestView):
 
 
 def _own(tx: Transaction, requester: Requester, request_id: str) -> Request:
-    request = views.owned(tx, requester, request_id)
+    request = views.load_own(tx, requester, request_id)
     if not lifecycle.current(tx, request).kind.is_run_by_requester:
         raise Conflict("target", "Signoff runs this action itself; only a caller action is claimed")
     return request
@@ -43,7 +43,7 @@ async def claim(gateway: Gateway, requester: Requester, request_id: str) -> Clai
         return Conflict("state", f"the request is {request.state}; only an approved one is claimed, and only once")
 
     async with refusals_audited(gateway, requester, "claim"):
-        seen = await gateway.store.read(views.readable, requester, request_id)
+        seen = await gateway.store.read(views.view_for, requester, request_id)
         action = gateway.config.actions.get(seen.action)
         taken = await gateway.store.write(
             take, await look_up_state(gateway.http, action, seen.payload) if action else LookedUp()

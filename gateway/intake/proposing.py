@@ -87,7 +87,7 @@ async def revise(
         scan = await _scan_beforehand(gateway.store, case)
 
         def change(tx: Transaction) -> RequestView:
-            request = views.owned(tx, requester, request_id)
+            request = views.load_own(tx, requester, request_id)
             return views.view(
                 tx, proposals.revise(tx, request, new, requester.id, reason=reason, scan=scan, looked_up=looked_up)
             )
@@ -96,7 +96,7 @@ async def revise(
 
 
 def _revision(tx: Transaction, requester: Requester, request_id: str, given: Payload) -> tuple[Checked, Case]:
-    request = views.own(tx, requester, request_id)
+    request = views.find_own(tx, requester, request_id)
     lifecycle.require_not_started(tx, request)
     proposals.registered(tx.config, requester, request.action)
     new = proposals.rechecked(tx, request, given)
@@ -105,7 +105,7 @@ def _revision(tx: Transaction, requester: Requester, request_id: str, given: Pay
 
 async def cancel(gateway: Gateway, requester: Requester, request_id: str) -> RequestView:
     def change(tx: Transaction) -> RequestView:
-        return views.view(tx, lifecycle.cancel(tx, views.owned(tx, requester, request_id), requester.id))
+        return views.view(tx, lifecycle.cancel(tx, views.load_own(tx, requester, request_id), requester.id))
 
     async with refusals_audited(gateway, requester, "cancellation"):
         return await gateway.store.write(change)
@@ -116,12 +116,12 @@ async def get(gateway: Gateway, requester: Requester, request_id: str, wait: flo
     store, loop = gateway.store, asyncio.get_running_loop()
     deadline = loop.time() + min(wait, LONGEST_WAIT)
     with store.bell.listening(request_id) as changes:
-        first = now = await store.read(views.readable, requester, request_id)
+        first = now = await store.read(views.view_for, requester, request_id)
         while (now.state, now.version) == (first.state, first.version) and not lifecycle.has_ended(now.state):
             if (left := deadline - loop.time()) <= 0 or gateway.stopping.is_set():
                 break
             await changes.next(min(left, POLL_SECONDS))
-            now = await store.read(views.readable, requester, request_id)
+            now = await store.read(views.view_for, requester, request_id)
     return now
 
 

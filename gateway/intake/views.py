@@ -1,17 +1,25 @@
-"""A request as its requester and operators see it. It holds nothing of a grant."""
+"""A request as its requester and operators see it. It holds nothing of a grant.
+
+The names and descriptions of these models are published in the OpenAPI document and in the MCP tools' schemas.
+"""
 
 from datetime import UTC, datetime
-from typing import Any
+from typing import Annotated
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, GetPydanticSchema
 
 from gateway.authority import eligibility, lifecycle, modes
+from gateway.config.actions import Risk
+from gateway.content import Effect, Payload
 from gateway.policy import rules
 from gateway.policy.case import Requester
 from gateway.store.records import Execution, Request
 from gateway.store.transaction import Transaction
 from gateway.store.vocabulary import NOT_STARTED, State
 from shadow.modes import Mode, lowest
+
+# The published schema promises clients a string here, and no fixed list of words.
+_AS_STRING = GetPydanticSchema(lambda _, schema_of: schema_of(str))
 
 
 class Reason(BaseModel):
@@ -24,14 +32,14 @@ class RequestView(BaseModel):
     action: str
     state: State
     version: int
-    payload: dict[str, Any]
+    payload: Payload
     payload_hash: str = Field(description="SHA-256 of all that the approver is shown and that will run.")
     mode: Mode = Field(description="The rollout mode that applies to this version.")
-    risk: str
-    verdict: str = Field(description="What policy said: ask, run or manual.")
+    risk: Annotated[Risk, _AS_STRING]
+    verdict: Annotated[Effect, _AS_STRING] = Field(description="What policy said: ask, run or manual.")
     reasons: list[Reason] = Field(description="Why it is outside the limits for running unasked.")
     detail: str | None = Field(description="Why it is in this state; for a rejection, the approver's reason.")
-    result: dict[str, Any] | None = Field(description="What the target reported.")
+    result: Payload | None = Field(description="What the target reported.")
     source: dict[str, str] | None
     undoes: str | None
     created_at: datetime
@@ -65,7 +73,7 @@ def view(tx: Transaction, request: Request) -> RequestView:
     )
 
 
-def own(tx: Transaction, requester: Requester, request_id: str) -> Request:
+def find_own(tx: Transaction, requester: Requester, request_id: str) -> Request:
     """Anyone else's request looks like one that does not exist."""
     request = lifecycle.find(tx, request_id, requester.tenant)
     if request.requester != requester.id:
@@ -73,13 +81,13 @@ def own(tx: Transaction, requester: Requester, request_id: str) -> Request:
     return request
 
 
-def owned(tx: Transaction, requester: Requester, request_id: str) -> Request:
-    """`own`, for a writing transaction."""
-    return lifecycle.load(tx, own(tx, requester, request_id).id)
+def load_own(tx: Transaction, requester: Requester, request_id: str) -> Request:
+    """Like `find_own`, for a writing transaction. If the deadline has passed, it first writes the expiry down."""
+    return lifecycle.load(tx, find_own(tx, requester, request_id).id)
 
 
-def readable(tx: Transaction, requester: Requester, request_id: str) -> RequestView:
-    """An agent's own request, or one that it could have made itself and would get back as the duplicate."""
+def view_for(tx: Transaction, requester: Requester, request_id: str) -> RequestView:
+    """An agent may read its own requests. It may also read one that it would get back if it proposed the same."""
     request = lifecycle.find(tx, request_id, requester.tenant)
     shown, action = view(tx, request), tx.config.actions.get(request.action)
     if request.requester != requester.id:

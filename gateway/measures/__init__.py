@@ -1,1 +1,1 @@
-"""Counts what happens to requests and what people thought of them, and demotes an action on that."""
+"""Counts what happens to requests and what people thought of them, and demotes an action that they found wrong."""

@@ -7,11 +7,12 @@ from dataclasses import dataclass
 import sqlalchemy as sa
 
 from gateway.content import Payload
+from gateway.measures.records import Judgement, JudgementKind
 from gateway.store import tables
 from gateway.store.records import Request, Version
-from gateway.store.transaction import Row, Transaction
+from gateway.store.transaction import Transaction
 
-_LONGEST_COMPARED = 2000  # Lines. Finding the common ones takes quadratic time.
+_MOST_LINES_COMPARED = 2000  # Finding the lines that two texts share takes quadratic time.
 
 
 @dataclass(frozen=True)
@@ -19,19 +20,20 @@ class Disagreement:
     request_id: str
     action: str
     at: float
-    kind: str
+    kind: JudgementKind
     judge: str
     note: str | None
     would_run: bool
     proposed: Payload
-    instead: Payload | None  # None if the person only said no.
+    instead: Payload | None  # The whole payload as the person had it, or None if they only said no.
 
     def diff(self) -> list[str]:
-        """Both versions whole, each line marked with -, + or a space."""
-        ours, theirs = _lines(self.proposed), _lines(self.instead or {})
-        if not theirs or ours == theirs or max(len(ours), len(theirs)) > _LONGEST_COMPARED:
-            return [f"-{line}" for line in ours] + [f"+{line}" for line in theirs]
-        return list(difflib.unified_diff(ours, theirs, n=_LONGEST_COMPARED, lineterm=""))[3:]
+        """Every line of both versions, marked with - (the agent's), + (the person's) or a space (both)."""
+        proposed, instead = _lines(self.proposed), _lines(self.instead or {})
+        if not instead or proposed == instead or max(len(proposed), len(instead)) > _MOST_LINES_COMPARED:
+            return [f"-{line}" for line in proposed] + [f"+{line}" for line in instead]
+        # The first three lines of a unified diff are its headers.
+        return list(difflib.unified_diff(proposed, instead, n=_MOST_LINES_COMPARED, lineterm=""))[3:]
 
 
 def _lines(payload: Payload) -> list[str]:
@@ -42,19 +44,31 @@ def _lines(payload: Payload) -> list[str]:
     return lines
 
 
-def _of(tx: Transaction, row: Row) -> Disagreement:
-    proposed = tx.get(Version, request_id=row.request_id, number=row.version).payload
-    about = (row.request_id, row.action, row.at, row.kind, row.judge, row.note, row.would_run)
-    return Disagreement(*about, proposed, proposed | row.instead if row.instead else None)
+def _disagreement(tx: Transaction, judgement: Judgement) -> Disagreement:
+    proposed = tx.get(Version, request_id=judgement.request_id, number=judgement.version).payload
+    return Disagreement(
+        request_id=judgement.request_id,
+        action=judgement.action,
+        at=judgement.at,
+        kind=judgement.kind,
+        judge=judgement.judge,
+        note=judgement.note,
+        would_run=judgement.would_run,
+        proposed=proposed,
+        instead=proposed | judgement.instead if judgement.instead else None,
+    )
 
 
 def of(tx: Transaction, request: Request) -> Disagreement | None:
-    row = tx.row(tables.judgements, request_id=request.id)
-    return _of(tx, row) if row and row.wrong else None
+    judgement = tx.find(Judgement, request_id=request.id)
+    return _disagreement(tx, judgement) if judgement and judgement.wrong else None
 
 
 def newest(tx: Transaction, tenant: str | None, action: str | None = None, most: int = 20) -> list[Disagreement]:
     columns = tables.judgements.c
-    only = [columns[name] == value for name, value in (("tenant", tenant), ("action", action)) if value]
-    query = tables.judgements.select().where(columns.wrong == sa.true(), *only).order_by(columns.at.desc())
-    return [_of(tx, row) for row in tx.execute(query.limit(most)).all()]
+    query = tables.judgements.select().where(columns.wrong == sa.true()).order_by(columns.at.desc()).limit(most)
+    if tenant:
+        query = query.where(columns.tenant == tenant)
+    if action:
+        query = query.where(columns.action == action)
+    return [_disagreement(tx, Judgement.of(row)) for row in tx.execute(query).all()]

@@ -1,88 +1,115 @@
-"""People's word on whether a request was right: the evidence behind the false-action rate."""
-
-from typing import Any
+"""Records people's word on whether a request was right. That is the evidence behind the false-action rate."""
 
 from gateway.authority import lifecycle
+from gateway.content import Payload
 from gateway.measures import demotion, samples
+from gateway.measures.records import Judgement, JudgementKind
+from gateway.measures.tallies import Tally
+from gateway.refusals import Conflict
 from gateway.store import tables
 from gateway.store.records import Request, Version
-from gateway.store.transaction import Row, Transaction
+from gateway.store.transaction import Transaction
+from gateway.store.vocabulary import NOT_STARTED
 
 
 def record(
     tx: Transaction,
     request: Request,
     version: Version,
-    kind: str,
+    kind: JudgementKind,
+    *,
     wrong: bool,
     judge: str,
     note: str | None = None,
-    instead: dict[str, Any] | None = None,
+    instead: Payload | None = None,
 ) -> None:
-    """A request has one judgement. A later "wrong" overturns a "right", and nobody overturns a person's "wrong".
-
-    Kinds: asked, review, reported, sent (found in the Sent folder), and complaint, which is no sample.
-    """
-    if kind in ("review", "complaint") and _answers_review(tx, request):
-        kind = "review"  # It was drawn by lot, so it is a sample, however the word on it came.
-    earlier = tx.row(tables.judgements, request_id=request.id)
-    where, words = {"request_id": request.id}, {"judge": judge, "note": note, "instead": instead}
+    """A request has one judgement. A later "wrong" overturns a "right", and nobody overturns a person's "wrong"."""
+    if kind in (JudgementKind.REVIEW, JudgementKind.COMPLAINT) and _close_review(tx, request):
+        kind = JudgementKind.REVIEW  # The request was drawn by lot, so even a complaint about it is a fair sample.
+    earlier = tx.find(Judgement, request_id=request.id)
     if earlier is None:
-        about = {"version": version.number, "tenant": request.tenant, "action": request.action}
-        facts = {"would_run": version.would_run, "limits": version.limits, "at": tx.now}
-        tx.insert(tables.judgements, **where, **about, **facts, kind=kind, wrong=wrong, **words)
-        _count_first(tx, request, version, kind, wrong)
+        first = Judgement(
+            request_id=request.id,
+            version=version.number,
+            tenant=request.tenant,
+            action=request.action,
+            kind=kind,
+            would_run=version.would_run,
+            wrong=wrong,
+            judge=judge,
+            at=tx.now,
+            limits=version.limits,
+            note=note,
+            instead=instead,
+        )
+        _count_new(tx, tx.add(first))
     elif earlier.version != version.number:
-        if kind == "complaint":
-            tx.count(request.tenant, request.action, "complaint")
-    elif earlier.kind == "complaint" and kind != "complaint":
-        tx.update(tables.judgements, where, kind=kind, at=tx.now, instead=instead)
-        _count_first(tx, request, version, kind, wrong := True)
+        if kind == JudgementKind.COMPLAINT:
+            tx.count(request.tenant, request.action, Tally.COMPLAINT)
+    elif earlier.kind == JudgementKind.COMPLAINT and kind != JudgementKind.COMPLAINT:
+        # The complaint stands, and now becomes a sample.
+        wrong = True
+        tx.change(earlier, kind=kind, at=tx.now, instead=instead)
+        _count_new(tx, earlier)
     elif earlier.judge == lifecycle.SYSTEM:
-        # Comparing texts cannot tell that other words say the same. A person can.
-        words["instead"] = instead or earlier.instead
-        tx.update(tables.judgements, where, kind="asked" if kind == "asked" else "reported", wrong=wrong, **words)
-        _count_change(tx, earlier, wrong)
+        # Signoff only compares texts, and cannot tell that other words say the same. So a person may overrule it.
+        _count_reversal(tx, earlier, wrong)
+        kind = kind if kind == JudgementKind.ASKED else JudgementKind.REPORTED
+        tx.change(earlier, kind=kind, wrong=wrong, judge=judge, note=note, instead=instead or earlier.instead)
     elif wrong and not earlier.wrong:
-        tx.update(tables.judgements, where, wrong=True, **words)
-        _count_change(tx, earlier, wrong)
+        _count_reversal(tx, earlier, wrong)
+        tx.change(earlier, wrong=True, judge=judge, note=note, instead=instead)
     if wrong and version.would_run:
-        demotion.consider(tx, request.action)
+        demotion.demote_if_due(tx, request.action)
+
+
+def flag(tx: Transaction, request: Request, actor: str, reason: str) -> None:
+    """Records an operator's word that a request which has started or ended was wrong."""
+    if request.state in NOT_STARTED:
+        raise Conflict("state", f"the request is {request.state}, so it can still be cancelled or rejected")
+    note = lifecycle.storable_detail(reason)
+    record(tx, request, lifecycle.current(tx, request), JudgementKind.COMPLAINT, wrong=True, judge=actor, note=note)
+    tx.audit("request.flagged", actor, request, reason=note)
 
 
 def put_in_doubt(tx: Transaction, request: Request) -> None:
     """An approval that was taken back is no evidence that the request was right. The next answer settles it."""
-    earlier = tx.row(tables.judgements, request_id=request.id, version=request.version, would_run=True, wrong=False)
+    earlier = tx.find(Judgement, request_id=request.id, version=request.version, would_run=True, wrong=False)
     if earlier:
-        words = {"judge": lifecycle.SYSTEM, "note": "the approval was taken back"}
-        tx.update(tables.judgements, {"request_id": request.id}, wrong=True, **words)
-        _count_change(tx, earlier, True)
+        _count_reversal(tx, earlier, wrong=True)
+        tx.change(earlier, wrong=True, judge=lifecycle.SYSTEM, note="the approval was taken back")
 
 
-def _answers_review(tx: Transaction, request: Request) -> bool:
+def _close_review(tx: Transaction, request: Request) -> bool:
+    """Marks the request's review as answered. Returns whether the request was drawn for one."""
     review = tx.row(tables.reviews, request_id=request.id)
     if review and review.answered_at is None:
         tx.update(tables.reviews, {"request_id": request.id}, answered_at=tx.now)
-        tx.count(request.tenant, request.action, "reviewed", at=review.drawn_at)
+        tx.count(request.tenant, request.action, Tally.REVIEWED, at=review.drawn_at)
     return review is not None
 
 
-def _count_first(tx: Transaction, request: Request, version: Version, kind: str, wrong: bool) -> None:
-    if kind == "complaint":
-        tx.count(request.tenant, request.action, "complaint")
-    elif version.would_run:
-        tx.count(request.tenant, request.action, "sampled")
-        tx.count(request.tenant, request.action, "false_action", int(wrong))
-        samples.add(tx, request.action, version.limits, 1, int(wrong))
+def _count_new(tx: Transaction, judgement: Judgement) -> None:
+    tenant, action = judgement.tenant, judgement.action
+    if judgement.kind == JudgementKind.COMPLAINT:
+        tx.count(tenant, action, Tally.COMPLAINT)
+    elif judgement.is_sample:
+        tx.count(tenant, action, Tally.SAMPLED)
+        tx.count(tenant, action, Tally.FALSE_ACTION, int(judgement.wrong))
+        samples.add(tx, action, judgement.limits, judged=1, wrong=int(judgement.wrong))
 
 
-def _count_change(tx: Transaction, earlier: Row, wrong: bool) -> None:
-    """On the day of the first judgement, where its base is. Tallies only rise, as Prometheus demands."""
+def _count_reversal(tx: Transaction, earlier: Judgement, wrong: bool) -> None:
+    """Counts on the day of the earlier judgement, because that day's base holds the sample.
+
+    Prometheus demands that counters only rise, so a "wrong" that is taken back has a tally of its own.
+    """
     if wrong == earlier.wrong:
         return
     if earlier.would_run:
-        tx.count(earlier.tenant, earlier.action, "false_action" if wrong else "false_action_withdrawn", at=earlier.at)
-        if earlier.at > samples.starts_at(tx, earlier.action):
-            samples.add(tx, earlier.action, earlier.limits, 0, 1 if wrong else -1)
+        tally = Tally.FALSE_ACTION if wrong else Tally.FALSE_ACTION_WITHDRAWN
+        tx.count(earlier.tenant, earlier.action, tally, at=earlier.at)
+        if earlier.at > samples.last_demoted_at(tx, earlier.action):
+            samples.add(tx, earlier.action, earlier.limits, judged=0, wrong=1 if wrong else -1)
     elif wrong:
-        tx.count(earlier.tenant, earlier.action, "complaint")
+        tx.count(earlier.tenant, earlier.action, Tally.COMPLAINT)

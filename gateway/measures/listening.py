@@ -2,6 +2,9 @@
 
 from gateway.authority import events, lifecycle
 from gateway.measures import judgements, reviews, tallies
+from gateway.measures.records import JudgementKind
+from gateway.measures.tallies import Tally
+from gateway.store.records import Request, Version
 from gateway.store.transaction import Event, Transaction
 from gateway.store.vocabulary import Basis, State, Word
 
@@ -9,29 +12,53 @@ from gateway.store.vocabulary import Basis, State, Word
 def on_event(tx: Transaction, event: Event) -> None:
     match event:
         case events.Accepted(request):
-            tx.count(request.tenant, request.action, "proposed")
-            tx.count(request.tenant, request.action, "accepted")
+            tx.count(request.tenant, request.action, Tally.PROPOSED)
+            tx.count(request.tenant, request.action, Tally.ACCEPTED)
         case events.Repeated(request):
-            tx.count(request.tenant, request.action, "proposed")
-            tx.count(request.tenant, request.action, "duplicate")
+            tx.count(request.tenant, request.action, Tally.PROPOSED)
+            tx.count(request.tenant, request.action, Tally.DUPLICATE)
         case events.FirstAsked(request):
-            tx.count(request.tenant, request.action, "asked", at=request.created_at)
+            _count_on_first_day(tx, request, Tally.ASKED)
         case events.Decided(request, version, _, answer, is_first):
-            tallies.count_decision(tx, request, version, answer.word, is_first)
-            _judge(tx, event, "asked")
+            if is_first:
+                _count_decision(tx, request, version)
+            if answer.word == Word.REJECT:
+                _count_on_first_day(tx, request, Tally.REJECTED)
+            _judge(tx, event, JudgementKind.ASKED)
         case events.Reviewed():
-            _judge(tx, event, "review")
+            _judge(tx, event, JudgementKind.REVIEW)
         case events.RejectedTooLate():
-            _judge(tx, event, "complaint")
+            _judge(tx, event, JudgementKind.COMPLAINT)
         case events.Reopened(request):
             judgements.put_in_doubt(tx, request)
         case events.Completed(request, execution) if request.state == State.SUCCEEDED:
-            tx.count(request.tenant, request.action, "reached")
+            tx.count(request.tenant, request.action, Tally.REACHED)
             if execution.authority == Basis.VERDICT:
                 reviews.draw(tx, request, lifecycle.current(tx, request))
 
 
-def _judge(tx: Transaction, said: events.PersonsWord, kind: str) -> None:
-    answer = said.answer
-    wrong = answer.word != Word.APPROVE
-    judgements.record(tx, said.request, said.version, kind, wrong, said.person, answer.reason, answer.changes or None)
+def _count_on_first_day(tx: Transaction, request: Request, tally: str, amount: int = 1) -> None:
+    """Counts on the day when the request was made, so that a rate's count and its base cover the same requests."""
+    tx.count(request.tenant, request.action, tally, amount, at=request.created_at)
+
+
+def _count_decision(tx: Transaction, request: Request, version: Version) -> None:
+    """The wait starts when the mail that is being answered arrived, or else with the proposal."""
+    arrived = (version.source and version.source.received_at) or request.created_at
+    waited = tx.now - min(arrived, request.created_at)
+    _count_on_first_day(tx, request, Tally.DECIDED)
+    _count_on_first_day(tx, request, tallies.decided_within(waited))
+    _count_on_first_day(tx, request, Tally.DECIDED_MILLISECONDS, round(waited * 1000))
+
+
+def _judge(tx: Transaction, event: events.PersonsWord, kind: JudgementKind) -> None:
+    judgements.record(
+        tx,
+        event.request,
+        event.version,
+        kind,
+        wrong=event.answer.word != Word.APPROVE,
+        judge=event.person,
+        note=event.answer.reason,
+        instead=event.answer.changes or None,
+    )

@@ -1,4 +1,4 @@
-"""The measures of each action, from the tallies by day. A period is a range of UTC days."""
+"""Works out each action's measures from its tallies. A period runs from one UTC day to another, and includes both."""
 
 from collections import Counter, defaultdict
 from datetime import date, timedelta
@@ -12,7 +12,8 @@ from shadow.measures import Measures
 _EPOCH = date(1970, 1, 1)
 _tallies = tables.tallies.c
 
-Sums = defaultdict[tuple[str, str], Counter[str]]  # By tenant and action.
+Sums = defaultdict[tuple[str, str], Counter[str]]
+"""The sum of each tally over a period, by tenant and action."""
 
 
 def today(tx: Transaction) -> date:
@@ -24,8 +25,12 @@ def start_of(day: date) -> float:
 
 
 def _during(first: date | None, last: date | None) -> list[sa.ColumnElement[bool]]:
-    after = [_tallies.day >= (first - _EPOCH).days] if first else []
-    return after + ([_tallies.day <= (last - _EPOCH).days] if last else [])
+    conditions = []
+    if first:
+        conditions.append(_tallies.day >= (first - _EPOCH).days)
+    if last:
+        conditions.append(_tallies.day <= (last - _EPOCH).days)
+    return conditions
 
 
 def sums(tx: Transaction, first: date | None = None, last: date | None = None) -> Sums:
@@ -39,7 +44,7 @@ def sums(tx: Transaction, first: date | None = None, last: date | None = None) -
 def measures(
     tx: Transaction, tenant: str | None = None, first: date | None = None, last: date | None = None
 ) -> dict[str, Measures]:
-    """For each action in the config. One that has moved to another tenant takes no history along."""
+    """The measures of each action in the config. An action that has moved to another tenant leaves its past behind."""
     found = sums(tx, first, last)
     actions = {name: action for name, action in tx.config.actions.items() if tenant in (None, action.tenant)}
     return {name: Measures.of(found[action.tenant, name]) for name, action in actions.items()}
@@ -60,5 +65,6 @@ def daily(tx: Transaction, action: str, first: date, last: date, window: int = 1
 
 
 def first_day(tx: Transaction) -> date:
+    """The first day on which anything was counted, or today if there is none."""
     day = tx.execute(sa.select(sa.func.min(_tallies.day))).scalar()
     return today(tx) if day is None else _EPOCH + timedelta(day)

@@ -1,24 +1,41 @@
-"""Counts people's decisions, and how long each took."""
+"""The names of the tallies, which count by tenant, action and UTC day. docs/measures.md makes rates of them."""
 
 import bisect
+from enum import StrEnum
 
-from gateway.store.records import Request, Version
-from gateway.store.transaction import Transaction
-from gateway.store.vocabulary import Word
+
+class Tally(StrEnum):
+    """Databases hold these values and `shadow.measures` reads them, so none may be changed."""
+
+    # What became of proposals.
+    PROPOSED = "proposed"
+    ACCEPTED = "accepted"
+    DUPLICATE = "duplicate"
+    DENIED = "denied"
+    MISSING = "missing"  # The proposal lacked a field.
+    # What people decided.
+    ASKED = "asked"
+    DECIDED = "decided"
+    DECIDED_MILLISECONDS = "decided_milliseconds"
+    REJECTED = "rejected"
+    # The evidence for autonomy.
+    SAMPLED = "sampled"
+    FALSE_ACTION = "false_action"
+    FALSE_ACTION_WITHDRAWN = "false_action_withdrawn"
+    COMPLAINT = "complaint"
+    DRAWN = "drawn"  # An unasked run was drawn for review.
+    REVIEWED = "reviewed"
+    DEMOTED = "demoted"
+    # What left.
+    REACHED = "reached"  # The action reached the world.
+    FAIL_OPEN = "fail_open"
+
 
 DECISION_SECONDS = (10, 30, 60, 120, 300, 600, 1800, 3600, 7200, 14400, 28800, 86400, 259200, 604800)
-"""Upper bounds of the tallies `decided_within:N`; `decided_within:inf` holds the rest."""
+"""The upper bounds of the tallies `decided_within:N`. Slower decisions count in `decided_within:inf`."""
 
 
-def count_decision(tx: Transaction, request: Request, version: Version, word: Word, is_first: bool) -> None:
-    """It counts on the day when the request was made, so that a rate's count and base cover the same requests."""
-    where = (request.tenant, request.action)
-    if is_first:
-        arrived = (version.source and version.source.received_at) or request.created_at
-        waited = tx.now - min(arrived, request.created_at)
-        bound = (*DECISION_SECONDS, "inf")[bisect.bisect_left(DECISION_SECONDS, waited)]
-        tx.count(*where, "decided", at=request.created_at)
-        tx.count(*where, f"decided_within:{bound}", at=request.created_at)
-        tx.count(*where, "decided_milliseconds", round(waited * 1000), at=request.created_at)
-    if word == Word.REJECT:
-        tx.count(*where, "rejected", at=request.created_at)
+def decided_within(seconds: float) -> str:
+    """The name of the tally that counts a decision which took this long."""
+    bound = (*DECISION_SECONDS, "inf")[bisect.bisect_left(DECISION_SECONDS, seconds)]
+    return f"decided_within:{bound}"

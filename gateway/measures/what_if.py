@@ -1,46 +1,52 @@
 """Replays history under another config: what would have run unasked, and what people said of that."""
 
 from collections import deque
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass
 
 import sqlalchemy as sa
 
 from gateway.config.root import Config
-from gateway.content import Effect, Source
+from gateway.content import Content, Effect, Source
+from gateway.measures.records import JudgementKind
 from gateway.policy import limits, rules
 from gateway.policy.case import Case, History, Use, requester_of
 from gateway.store import tables
-from gateway.store.transaction import Transaction
+from gateway.store.transaction import Row, Transaction
 from gateway.targets.known import TARGET_KINDS
 from shadow.measures import Measure
 
-# What these rules saw is not kept, and no limit changes it, so their findings carry over.
+# What these rules looked at is not stored, and no limit changes it. So a request that tripped one trips it again.
 _CARRIED_OVER = {"fault", "once-asked", "burst", "second-action", "borrowed-content", "policy-error", "policy-timeout"}
 
 
 @dataclass
 class Replay:
-    requests: int = 0
-    unasked_then: int = 0
-    unasked: int = 0
-    judged: int = 0
-    refused: int = 0
-    uses: deque[Use] = field(default_factory=deque)
+    """One action's requests in the period."""
 
-    def as_json(self) -> dict[str, Any]:
-        wrong = Measure(self.refused, self.judged)
+    requests: int = 0
+    unasked_then: int = 0  # Those that were inside the limits of their day.
+    unasked: int = 0  # Those that are inside the other config's limits.
+    judged: int = 0  # Those of `unasked` that a person judged.
+    refused: int = 0  # Those of `judged` that were wrong.
+
+    @property
+    def false_action(self) -> Measure:
+        return Measure(self.refused, self.judged)
+
+    def as_json(self) -> dict[str, object]:
         return {
             "unasked_as_it_was": Measure(self.unasked_then, self.requests).as_json(),
             "unasked": Measure(self.unasked, self.requests).as_json(),
-            "refused": wrong.as_json() | {"upper95": wrong.upper95},
+            "refused": self.false_action.as_json() | {"upper95": self.false_action.upper95},
         }
 
 
 def replay(tx: Transaction, other: Config, names: list[str], since: float, until: float) -> dict[str, Replay]:
-    """Each request as it was first proposed. Proposals that were denied were not kept, and are not replayed."""
+    """Replays each request as it was first proposed. Denied proposals were not stored, so they are left out."""
     versions, requests, judgements = tables.versions.c, tables.requests.c, tables.judgements.c
-    judged = sa.and_(judgements.request_id == requests.id, judgements.version == 1, judgements.kind != "complaint")
+    judged = sa.and_(
+        judgements.request_id == requests.id, judgements.version == 1, judgements.kind != JudgementKind.COMPLAINT
+    )
     facts = (versions.content, versions.reasons, versions.would_run, judgements.wrong)
     query = (
         sa.select(requests.action, requests.requester, requests.created_at, *facts)
@@ -50,19 +56,22 @@ def replay(tx: Transaction, other: Config, names: list[str], since: float, until
         .order_by(requests.id)
     )
     replays = {name: Replay() for name in names}
+    uses: dict[str, deque[Use]] = {name: deque() for name in names}
     for row in tx.execute(query.execution_options(yield_per=200)):
         found = replays[row.action]
         found.requests += 1
         found.unasked_then += row.would_run
-        if _would_run(other, row, found.uses):
+        if _would_run(other, row, uses[row.action]):
             found.unasked += 1
             found.judged += row.wrong is not None
             found.refused += bool(row.wrong)
     return replays
 
 
-def _would_run(config: Config, row: Any, uses: deque[Use]) -> bool:
-    action, content = config.actions[row.action], row.content
+def _would_run(config: Config, row: Row, uses: deque[Use]) -> bool:
+    """`uses` holds the action's earlier unasked runs in this replay. If this request would run, it is added."""
+    action = config.actions[row.action]
+    content: Content = row.content
     if content["target"] != action.target or any(reason["rule"] in _CARRIED_OVER for reason in row.reasons):
         return False
     if not TARGET_KINDS[action.target].still_takes(action, content["payload"]):

@@ -1,17 +1,17 @@
-"""Fail-opens that the reconciler has found, and what an operator says of them."""
+"""A finding is a fail-open: something that reached the world without authority. An operator must resolve each."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import sqlalchemy as sa
 
 from gateway.authority import lifecycle, pauses
 from gateway.keyring import digest
+from gateway.measures.tallies import Tally
 from gateway.notices import notify
 from gateway.refusals import Conflict, NotFound
-from gateway.store.records import Request
+from gateway.store.records import Record, Request
 from gateway.store.tables import findings
-from gateway.store.transaction import Row, Transaction
+from gateway.store.transaction import Transaction
 from gateway.store.vocabulary import Topic
 
 
@@ -20,55 +20,100 @@ class Finding:
     subject: str  # What left. One subject is one finding, however often it is seen.
     tenant: str
     actions: list[str]
-    cause: str  # Holds no text from a mail or a payload.
-    unrecorded: bool  # The sender knows nothing of it, so it is not yet among those that reached the world.
+    cause: str  # It holds no text from a mail or a payload.
+    unrecorded: bool  # The sender knows nothing of it, so it has not been counted as having reached the world.
     request_id: str | None = None
     mailbox: str | None = None
-    message_id: str | None = None  # The reading interface's id, in the Sent folder.
-    is_counted: bool = True  # Not if nobody can know whether it had authority.
+    message_id: str | None = None  # The id under which the mailbox's reader finds it in the Sent folder.
+    is_counted: bool = True  # It stays out of the measures if nobody can know whether it had authority.
 
     @property
     def id(self) -> str:
         return f"find_{digest(self.subject)[:16]}"
 
 
+@dataclass
+class StoredFinding(Record):
+    """A finding has one of these rows for each action that it may belong to."""
+
+    table = "findings"
+
+    id: str
+    action: str  # It is empty for a mail from a mailbox that no action uses.
+    tenant: str
+    request_id: str | None
+    mailbox: str | None
+    message_id: str | None
+    cause: str
+    found_at: float
+    resolved_at: float | None = None
+    resolved_by: str | None = None
+    resolution: str | None = None
+
+
 def add(tx: Transaction, finding: Finding) -> None:
-    """Counts it and pauses the action. The owner is alerted once, not for each of a run of findings."""
+    """Stores and counts a new finding, and pauses its actions. Of several in a row, only the first alerts the owner."""
     if tx.row(findings, id=finding.id):
         return
     request = tx.find(Request, id=finding.request_id) if finding.request_id else None
-    about = {"request_id": finding.request_id, "mailbox": finding.mailbox, "message_id": finding.message_id}
-    facts = {"finding": finding.id, "actions": finding.actions, "cause": finding.cause}
-    tx.audit("fail-open.found", lifecycle.SYSTEM, request, tenant=finding.tenant, mailbox=finding.mailbox, **facts)
+    tx.audit(
+        "fail-open.found",
+        lifecycle.SYSTEM,
+        request,
+        tenant=finding.tenant,
+        mailbox=finding.mailbox,
+        finding=finding.id,
+        actions=finding.actions,
+        cause=finding.cause,
+    )
     for action in finding.actions or [""]:
         scope = f"action:{action}" if action else f"mailbox:{finding.mailbox}"
         is_paused = scope in pauses.paused(tx)
-        if not is_paused or not unresolved(tx, action):
+        if not is_paused or not count_unresolved(tx, action):
             notify.alert_owner(tx, action, Topic.FAIL_OPEN, request, cause=finding.cause)
         if not is_paused:
             pauses.pause(tx, scope, lifecycle.SYSTEM, f"fail-open {finding.id}")
-        own = {"id": finding.id, "action": action, "tenant": finding.tenant}
-        tx.insert(findings, **own, **about, cause=finding.cause, found_at=tx.now)
-        tx.count(finding.tenant, action, "fail_open", int(finding.is_counted))
-        tx.count(finding.tenant, action, "reached", int(finding.is_counted and finding.unrecorded))
+        tx.add(
+            StoredFinding(
+                id=finding.id,
+                action=action,
+                tenant=finding.tenant,
+                request_id=finding.request_id,
+                mailbox=finding.mailbox,
+                message_id=finding.message_id,
+                cause=finding.cause,
+                found_at=tx.now,
+            )
+        )
+        tx.count(finding.tenant, action, Tally.FAIL_OPEN, int(finding.is_counted))
+        tx.count(finding.tenant, action, Tally.REACHED, int(finding.is_counted and finding.unrecorded))
 
 
-def unresolved(tx: Transaction, action: str) -> int:
+def count_unresolved(tx: Transaction, action: str) -> int:
     query = sa.select(sa.func.count()).where(findings.c.resolved_at.is_(None), findings.c.action == action)
     count: int = tx.execute(query).scalar_one()
     return count
 
 
-def newest(tx: Transaction, tenant: str | None = None, resolved_too: bool = False, most: int = 100) -> Sequence[Row]:
+def newest(
+    tx: Transaction, tenant: str | None = None, resolved_too: bool = False, most: int = 100
+) -> list[StoredFinding]:
     query = findings.select().order_by(findings.c.found_at.desc(), findings.c.id).limit(most)
     if tenant:
         query = query.where(findings.c.tenant == tenant)
-    return tx.execute(query if resolved_too else query.where(findings.c.resolved_at.is_(None))).all()
+    if not resolved_too:
+        query = query.where(findings.c.resolved_at.is_(None))
+    return [StoredFinding.of(row) for row in tx.execute(query)]
+
+
+def rows_of(tx: Transaction, finding_id: str) -> list[StoredFinding]:
+    """The id may be anything that a person typed, including text that the database would refuse."""
+    return tx.all(StoredFinding, id=finding_id) if finding_id.isascii() and finding_id.isprintable() else []
 
 
 def resolve(tx: Transaction, finding_id: str, actor: str, reason: str, tenant: str | None = None) -> list[str]:
-    """Gives its actions. It stays in the count, and they stay paused until someone resumes them."""
-    rows = tx.rows(findings, id=finding_id) if finding_id.isascii() and finding_id.isprintable() else []
+    """Returns the finding's actions, which stay paused until someone resumes them. The finding stays in the count."""
+    rows = rows_of(tx, finding_id)
     if not rows or tenant not in (None, rows[0].tenant):
         raise NotFound("not-found", "there is no such finding")
     if not reason.strip():

@@ -1,4 +1,4 @@
-"""What ties a mail in a Sent folder to a request when the mail does not name it."""
+"""Digests that tie a mail in a Sent folder to a request, for when the mail does not name its request."""
 
 from collections.abc import Iterable
 
@@ -7,20 +7,24 @@ from gateway.store.records import Version
 
 
 def envelope(mailbox: str, to: Iterable[str], subject: str) -> str:
+    """The same for all mail from this mailbox with these recipients and this subject."""
     return digest([mailbox, sorted({address.lower() for address in to}), subject.split()])
 
 
 def thread(mailbox: str, answered_message_id: str) -> str:
+    """The same for all answers from this mailbox to one mail."""
     return digest([mailbox, answered_message_id.strip("<>")])
 
 
+def envelope_of(version: Version) -> str | None:
+    """Returns None if the version is no mail."""
+    if version.mailbox is None:
+        return None
+    return envelope(version.mailbox, version.payload["to"], version.payload["subject"])
+
+
 def thread_of(version: Version) -> str | None:
-    answered = version.source.internet_id if version.source else None
-    return thread(version.mailbox, answered) if version.mailbox and answered else None
-
-
-def of_version(version: Version | None) -> dict[str, str | None]:
-    if version is None or version.mailbox is None:
-        return {}
-    addressed = envelope(version.mailbox, version.payload["to"], version.payload["subject"])
-    return {"envelope": addressed, "thread": thread_of(version)}
+    """Returns None unless the version is a mail that answers one with a Message-ID."""
+    if version.mailbox is None or version.source is None or not version.source.internet_id:
+        return None
+    return thread(version.mailbox, version.source.internet_id)

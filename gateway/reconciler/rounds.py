@@ -1,4 +1,4 @@
-"""The reconciler's rounds: on a server's timer, and on demand for commands that should not wait for one."""
+"""Runs the reconciler's checks: on a server's timers, and on demand for commands that cannot wait for those."""
 
 import asyncio
 import logging
@@ -12,14 +12,19 @@ from gateway.reconciler import sent_folders, stored_runs
 from gateway.store.store import Store
 from inbound.sources.interface import MailboxUnavailable
 
+log = logging.getLogger(__name__)
+
 PATIENCE_SECONDS = 2
 
 
 async def catch_up(gateway: Gateway, seconds: float | None = PATIENCE_SECONDS, whole: bool = False) -> list[str]:
-    """One round, which goes on where the last one stopped. Gives what could not be checked."""
+    """Runs one round, which goes on where the last one stopped. Returns what could not be checked, in words.
+
+    Each check is given up after `seconds`. With `whole`, all stored executions are read again.
+    """
     store = gateway.store
     try:
-        store.keyring()  # Raises for a wrong secret too, under which every signature would fail.
+        store.keyring()  # This also raises for a wrong secret, under which every signature would look forged.
     except ConfigError as error:
         return [f"nothing was reconciled just now: {error}"]
 
@@ -44,12 +49,9 @@ async def catch_up(gateway: Gateway, seconds: float | None = PATIENCE_SECONDS, w
 
 
 async def demote_where_due(store: Store) -> None:
-    due = await store.read(lambda tx: [name for name in tx.config.actions if demotion.cause(tx, name)])
+    due = await store.read(lambda tx: [name for name in tx.config.actions if demotion.why_demote(tx, name)])
     for name in due:
-        await store.write(demotion.consider, name)
-
-
-log = logging.getLogger(__name__)
+        await store.write(demotion.demote_if_due, name)
 
 
 async def check_records(gateway: Gateway) -> None:
@@ -58,7 +60,7 @@ async def check_records(gateway: Gateway) -> None:
 
 
 async def watch_sent_folders(gateway: Gateway) -> None:
-    """Each at its own pace, so that a slow mailbox holds up no other."""
+    """Watches each Sent folder in a task of its own, so that a slow mailbox holds up no other."""
 
     async def watch(mailbox: str, pause: float) -> None:
         while True:

@@ -1,7 +1,7 @@
-"""Checks each Sent folder against the executions: the one view of what left that does not come from the sender."""
+"""Checks each Sent folder against the executions. It is the only view of what left that the sender did not write."""
 
 import asyncio
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 
 import sqlalchemy as sa
@@ -9,32 +9,52 @@ import sqlalchemy as sa
 from gateway.core import Gateway
 from gateway.mailroom import mail_queue
 from gateway.mailroom.following import Follower
-from gateway.reconciler import bookmarks, coverage, findings, mail_keys, sent_mail, stored_runs, trials
+from gateway.reconciler import bookmarks, findings, mail_keys, mailbox_use, sent_mail, stored_runs, trials
+from gateway.reconciler.check_authority import MALFORMED_ROW_ERRORS, MALFORMED_ROWS
 from gateway.reconciler.findings import Finding
 from gateway.reconciler.sent_mail import SentMail
 from gateway.store import tables
-from gateway.store.records import Request, Version
+from gateway.store.records import Execution, Request, Version
 from gateway.store.tables import reconciled
 from gateway.store.transaction import Transaction
+from gateway.store.vocabulary import Ending
 from inbound.sources.interface import Entry, MailboxUnavailable
+from shadow.modes import Mode
 
 _MOST_CANDIDATES = 50
-_DIFFERS = "a sent mail differs from the approved version in"
 _RECORDS_LOST = "a mail left after the backup that was restored, so its records are gone; see that it is not sent again"
 
 
+@dataclass(frozen=True)
+class _Filed:
+    """A mail, and where it was found."""
+
+    mailbox: str
+    entry: Entry
+    mail: SentMail
+
+
+@dataclass(frozen=True)
+class _Fault:
+    cause: str
+    is_recorded_send: bool = False  # An execution did send this mail, though not as the stored version has it.
+
+
 def begin_watch(tx: Transaction, mailbox: str) -> float:
-    """Gives the time of the first look. Mail from before that, or from before it was `exclusive`, is no finding."""
+    """Returns the time of the first look at the mailbox.
+
+    Earlier mail is no finding. Nor is unmarked mail from before the mailbox became `exclusive`.
+    """
     name = bookmarks.of_mailbox(mailbox)
     bookmark, exclusive = bookmarks.get(tx, name), tx.config.mailboxes[mailbox].exclusive
-    since: float = bookmark.get("since", tx.now)
+    since = bookmark.get("since", tx.now)
     exclusive_since = (bookmark.get("exclusive_since") or tx.now) if exclusive else None
     bookmarks.move(tx, name, since=since, exclusive_since=exclusive_since)
     return since
 
 
 async def check(gateway: Gateway, mailbox: str) -> None:
-    """One pass. May raise MailboxUnavailable."""
+    """Checks the mail that has been filed since the last call. May raise MailboxUnavailable."""
     store, name = gateway.store, bookmarks.of_mailbox(mailbox)
     since, reader = await store.write(begin_watch, mailbox), gateway.readers.of(mailbox)
     handle, skipped = partial(_handle, gateway, mailbox), partial(_skipped, gateway, mailbox)
@@ -52,107 +72,129 @@ async def check(gateway: Gateway, mailbox: str) -> None:
 
 
 async def _handle(gateway: Gateway, mailbox: str, entry: Entry, raw: bytes) -> None:
-    mail = await asyncio.to_thread(sent_mail.read, raw)
-    # An execution is stored before its mail leaves, so after this even a send in flight is known.
-    await stored_runs.check_new(gateway.store)
-    named = await gateway.store.read(_named, mail)
-    if named is None:
-        fitting = await gateway.store.read(_fitting, mailbox, mail)
-        await gateway.store.write(_account_for_unnamed, mailbox, entry, mail, fitting)
-    elif fault := await gateway.store.read(_fault, mailbox, named, mail):
-        await gateway.store.write(_report, mailbox, entry, mail, named, fault)
+    store, filed = gateway.store, _Filed(mailbox, entry, await asyncio.to_thread(sent_mail.read, raw))
+    # An execution is stored before its mail leaves. So after this call, even a send in flight is known.
+    await stored_runs.check_new(store)
+    request_id = await store.read(_named_request, filed.mail)
+    if request_id is None:
+        await store.write(_account_for_unnamed, filed, await store.read(_candidates, filed))
+    elif fault := await store.read(_fault, filed, request_id):
+        await store.write(_report, filed, request_id, fault)
     else:
-        await gateway.store.write(_account_for_copy, mailbox, entry, mail, named)
+        await store.write(_account_for_copy, filed, request_id)
 
 
 async def _skipped(gateway: Gateway, mailbox: str, entry: Entry, cause: str) -> None:
-    """Signoff sends nothing too large to read back."""
-    await gateway.store.write(_account_for_unnamed, mailbox, entry, SentMail(entry.id), [])
+    """Signoff sends nothing that is too large to read back, so a mail that could not be read is someone else's."""
+    await gateway.store.write(_account_for_unnamed, _Filed(mailbox, entry, SentMail(identity=entry.id)), candidates=[])
 
 
-def _named(tx: Transaction, mail: SentMail) -> str | None:
+def _named_request(tx: Transaction, mail: SentMail) -> str | None:
     """The id of the request that the mail claims to be, by Signoff's header or by its Message-ID."""
     if mail.names_request or not mail.message_id:
         return mail.names_request
-    tries = tx.rows(tables.executions, reference=mail.message_id)
-    return next((row.request_id for row in tries if row.outcome != "drafted"), None)
+    executions = tx.all(Execution, reference=mail.message_id)
+    return next((each.request_id for each in executions if each.outcome != Ending.DRAFTED), None)
 
 
-def _ran(tx: Transaction, request_id: str) -> Version | None:
-    """The version that was handed over for sending."""
-    tries = tx.rows(tables.executions, request_id=request_id) if request_id.isascii() else []
-    sent = [row for row in tries if row.mode not in ("shadow", "draft-only")]
-    if not sent:
+def _sent_version(tx: Transaction, request_id: str) -> Version | None:
+    """The version that was last handed over for sending, if any was."""
+    executions = tx.all(Execution, request_id=request_id) if request_id.isascii() else []
+    sends = [each for each in executions if each.mode not in (Mode.SHADOW, Mode.DRAFT_ONLY)]
+    if not sends:
         return None
-    return tx.find(Version, request_id=request_id, number=max(sent, key=lambda row: row.attempt).version)
+    return tx.find(Version, request_id=request_id, number=max(sends, key=lambda each: each.attempt).version)
 
 
-def _fault(tx: Transaction, mailbox: str, request_id: str, mail: SentMail) -> str | None:
-    version = _ran(tx, request_id)
-    if version is None or version.mailbox is None or version.content["tenant"] != tx.config.mailboxes[mailbox].tenant:
-        return "a sent mail bears Signoff's mark, and no execution sent it"
-    differing = mail.differences(version)
-    return f"{_DIFFERS}: {', '.join(differing)}" if differing else None
+def _fault(tx: Transaction, filed: _Filed, request_id: str) -> _Fault | None:
+    """Why this request does not account for the mail, or None if it does."""
+    tenant, version = tx.config.mailboxes[filed.mailbox].tenant, _sent_version(tx, request_id)
+    try:
+        if version is None or version.tenant != tenant or version.mailbox is None:
+            return _Fault("a sent mail bears Signoff's mark, and no execution sent it")
+        differing = ", ".join(filed.mail.differences(version))
+    except MALFORMED_ROW_ERRORS:
+        return _Fault(MALFORMED_ROWS, is_recorded_send=True)
+    if differing:
+        return _Fault(f"a sent mail differs from the approved version in: {differing}", is_recorded_send=True)
+    return None
 
 
-def _fitting(tx: Transaction, mailbox: str, mail: SentMail) -> list[str]:
-    """Requests that could account for it: sends of this very content first, then drafts, which people may edit."""
-    keys = [reconciled.c.envelope == mail_keys.envelope(mailbox, mail.recipients["to"], mail.subject)]
-    keys += [reconciled.c.thread == mail_keys.thread(mailbox, mail.answers)] if mail.answers else []
+def _candidates(tx: Transaction, filed: _Filed) -> list[str]:
+    """The requests that could account for a mail that names none.
+
+    Sends of this very content come first. Then come drafts, which a person may have edited before sending.
+    """
+    mail = filed.mail
+    keys = [reconciled.c.envelope == mail_keys.envelope(filed.mailbox, mail.recipients["to"], mail.subject)]
+    if mail.answers:
+        keys.append(reconciled.c.thread == mail_keys.thread(filed.mailbox, mail.answers))
     free = sa.or_(reconciled.c.filed_as.is_(None), reconciled.c.filed_as == mail.identity)
     query = sa.select(reconciled.c.request_id).where(sa.or_(*keys), free).order_by(reconciled.c.request_id.desc())
     ids = tx.execute(query.limit(_MOST_CANDIDATES)).scalars().all()
-    drafts = [key for key in ids if tx.row(tables.executions, request_id=key, mode="draft-only")]
-    return [key for key in ids if not _fault(tx, mailbox, key, mail)] + drafts
+    sends = [key for key in ids if not _fault(tx, filed, key)]
+    drafts = [key for key in ids if tx.row(tables.executions, request_id=key, mode=Mode.DRAFT_ONLY)]
+    return sends + drafts
 
 
-def _take(tx: Transaction, request_ids: list[str], mail: SentMail) -> bool:
-    """A request accounts for one mail under a Message-ID that the provider or a mail app gave."""
-    filed = {key: row.filed_as for key in request_ids if (row := tx.row(reconciled, request_id=key))}
-    free = [key for key, identity in filed.items() if identity is None]
-    if mail.identity in filed.values():
+def _assign(tx: Transaction, mail: SentMail, candidates: list[str]) -> bool:
+    """Assigns the mail to the first candidate that has none yet, and returns whether one now accounts for it."""
+    filed_as = {key: row.filed_as for key in candidates if (row := tx.row(reconciled, request_id=key))}
+    if mail.identity in filed_as.values():
         return True
+    free = [key for key, identity in filed_as.items() if identity is None]
     return bool(free and tx.update(reconciled, {"request_id": free[0]}, filed_as=mail.identity))
 
 
-def _account_for_copy(tx: Transaction, mailbox: str, entry: Entry, mail: SentMail, request_id: str) -> None:
-    """One send may be filed twice: once by Signoff, and once by the provider."""
+def _account_for_copy(tx: Transaction, filed: _Filed, request_id: str) -> None:
+    """One send may be filed twice: once by Signoff, and once by the provider. Any further copy is a second send."""
     if (row := tx.row(reconciled, request_id=request_id)) is None:
         return
-    place = "own_copy" if mail.is_own_copy else "filed_as"
-    if getattr(row, place) is None:
-        tx.update(reconciled, {"request_id": request_id}, **{place: mail.sending})
-    elif getattr(row, place) != mail.sending:
-        mail = replace(mail, identity=mail.sending)
-        _report(tx, mailbox, entry, mail, request_id, "the Sent folder holds a second mail for one approval")
+    mail = filed.mail
+    column = "own_copy" if mail.is_own_copy else "filed_as"
+    if getattr(row, column) is None:
+        tx.update(reconciled, {"request_id": request_id}, **{column: mail.send_digest})
+    elif getattr(row, column) != mail.send_digest:
+        # Further sends may all have one Message-ID, and each must be a finding of its own.
+        second = replace(filed, mail=replace(mail, identity=mail.send_digest))
+        _report(tx, second, request_id, _Fault("the Sent folder holds a second mail for one approval"))
 
 
-def _account_for_unnamed(tx: Transaction, mailbox: str, entry: Entry, mail: SentMail, fitting: list[str]) -> None:
-    if _take(tx, fitting, mail):
+def _account_for_unnamed(tx: Transaction, filed: _Filed, candidates: list[str]) -> None:
+    """A mail that no request accounts for is a finding in an exclusive mailbox, and a person's own in any other."""
+    if _assign(tx, filed.mail, candidates):
         return
+    mailbox = filed.mailbox
     exclusive_since = bookmarks.get(tx, bookmarks.of_mailbox(mailbox))["exclusive_since"]
-    if exclusive_since and entry.received_at >= exclusive_since:
-        _report(tx, mailbox, entry, mail, None, f"the mailbox {mailbox} is exclusive, and sent a mail with no request")
-    elif mail.answers:
-        trials.note_answer(tx, mail_keys.thread(mailbox, mail.answers), entry.id)
+    if exclusive_since and filed.entry.received_at >= exclusive_since:
+        _report(tx, filed, None, _Fault(f"the mailbox {mailbox} is exclusive, and sent a mail with no request"))
+    elif filed.mail.answers:
+        trials.note_answer(tx, mail_keys.thread(mailbox, filed.mail.answers), filed.entry.id)
 
 
-def _report(tx: Transaction, mailbox: str, entry: Entry, mail: SentMail, request_id: str | None, cause: str) -> None:
-    tenant = tx.config.mailboxes[mailbox].tenant
+def _report(tx: Transaction, filed: _Filed, request_id: str | None, fault: _Fault) -> None:
+    tenant = tx.config.mailboxes[filed.mailbox].tenant
     request = tx.find(Request, id=request_id, tenant=tenant) if request_id and request_id.isascii() else None
-    actions = [request.action] if request else coverage.actions_of(tx.config, mailbox)
-    # A mail that is the changed form of a recorded send is that send, and one finding with any about its rows.
-    is_recorded = request is not None and cause.startswith(_DIFFERS)
-    subject = request.id if request and is_recorded else f"{mailbox} {mail.identity}"
-    where = (request.id if request else None, mailbox, entry.id)
-    finding = Finding(subject, tenant, actions, cause, not is_recorded, *where)
-    if not is_recorded and _is_in_lost_period(tx, entry.received_at):
+    finding = Finding(
+        subject=f"{filed.mailbox} {filed.mail.identity}",
+        tenant=tenant,
+        actions=[request.action] if request else mailbox_use.actions_of(tx.config, filed.mailbox),
+        cause=fault.cause,
+        unrecorded=True,
+        request_id=request.id if request else None,
+        mailbox=filed.mailbox,
+        message_id=filed.entry.id,
+    )
+    if request and fault.is_recorded_send:
+        # The check of stored rows uses the same subject, so one send makes one finding even if both checks see it.
+        finding = replace(finding, subject=request.id, unrecorded=False)
+    elif _is_in_lost_period(tx, filed.entry.received_at):
         finding = replace(finding, cause=_RECORDS_LOST, is_counted=False)
     findings.add(tx, finding)
 
 
 def _is_in_lost_period(tx: Transaction, at: float) -> bool:
-    """Between the last event of a backup and its restore."""
+    """Whether `at` lies between the last event of a backup and the restore of that backup."""
     audit = tables.audit.c
     restores = sa.select(audit.seq, audit.at).where(audit.event == "recovered", audit.at >= at)
     for seq, restored_at in tx.execute(restores).all():

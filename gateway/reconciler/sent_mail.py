@@ -1,4 +1,4 @@
-"""A mail from a Sent folder, read as a payload so that it can be compared with one."""
+"""Reads a mail from a Sent folder into the fields of a payload, so that the two can be compared."""
 
 import contextlib
 import hashlib
@@ -18,26 +18,26 @@ from outbound.targets.composing import COPY_HEADER, EXECUTION_HEADER
 
 @dataclass
 class SentMail:
-    """Of a mail that cannot be read, it holds what came before the fault."""
+    """If the mail cannot be read to its end, the fields from that point on keep their defaults."""
 
-    identity: str  # The same for every copy of one mail.
-    sending: str = ""  # Differs where one mail was sent twice: by its Date, its Received lines or Signoff's mark.
-    is_own_copy: bool = False
+    identity: str  # It is the same for every copy of one mail.
+    send_digest: str = ""  # It tells two sends of one mail apart, by their Date, Received lines and Signoff's mark.
+    is_own_copy: bool = False  # Signoff filed this copy itself.
     message_id: str | None = None
-    names_request: str | None = None
+    names_request: str | None = None  # The request's id, from Signoff's header.
     sender: str | None = None
-    answers: str | None = None  # In-Reply-To, unless it is a forward or automatic mail.
+    answers: str | None = None  # Its In-Reply-To, unless it is a forward or an automatic mail.
     recipients: dict[str, list[str]] = field(default_factory=lambda: {"to": [], "cc": [], "bcc": []})
     subject: str = ""
-    texts: list[str] = field(default_factory=list)  # What is shown, then the plain part if that is another.
-    files: list[str] = field(default_factory=list)  # Hashes.
+    texts: list[str] = field(default_factory=list)  # What a reader sees, then the plain part beside an HTML one.
+    files: list[str] = field(default_factory=list)  # The SHA-256 of each attachment.
 
     def differences(self, version: Version) -> list[str]:
-        """From what was approved. A provider may fold lines anew, or drop Bcc from the copy that it keeps."""
+        """The parts that differ from the version. A provider may fold lines anew, or drop Bcc from its copy."""
         payload = version.payload
         approved = {name: {address.lower() for address in payload.get(name, [])} for name in self.recipients}
         same = {
-            "sender": self.sender == version.content["destination"].lower(),
+            "sender": self.sender == version.destination.lower(),
             "recipients": all(set(self.recipients[name]) == approved[name] for name in ("to", "cc"))
             and set(self.recipients["bcc"]) <= approved["bcc"],
             "subject": _words(self.subject) == _words(payload["subject"]),
@@ -47,7 +47,7 @@ class SentMail:
         return [part for part, is_same in same.items() if not is_same]
 
     def changes_to(self, proposed: Payload) -> Payload:
-        """What a person's own answer has in place of the agent's. A mail app adds its quote and a signature."""
+        """The fields in which a person's own answer differs from the agent's. Quotes and signatures do not count."""
         own = _own_words(self.texts[0] if self.texts else "")
         changes: Payload = {
             name: addresses
@@ -66,7 +66,7 @@ def _words(text: str) -> list[str]:
 
 
 def _own_words(text: str) -> str:
-    with contextlib.suppress(Unreadable):  # Too long to find the quote in, so it is compared whole.
+    with contextlib.suppress(Unreadable):  # A text that is too long to search for a quote is compared whole.
         text = accounts.own_text(text)
     lines = itertools.takewhile(lambda line: line.strip() != "--", text.splitlines())
     return "\n".join(lines).strip() + "\n"
@@ -79,7 +79,7 @@ def read(raw: bytes) -> SentMail:
         if ids := headers.message_ids(mail, "message-id"):
             sent.message_id, sent.identity = ids[0], hashlib.sha256(ids[0].encode()).hexdigest()
         traces = [" ".join(value.split()) for name in ("date", "received", COPY_HEADER) for value in mail.values(name)]
-        sent.sending, sent.is_own_copy = digest([sent.message_id, *traces]), bool(mail.value(COPY_HEADER))
+        sent.send_digest, sent.is_own_copy = digest([sent.message_id, *traces]), bool(mail.value(COPY_HEADER))
         sent.names_request = mail.value(EXECUTION_HEADER) or None
         sent.sender, sent.subject = headers.sole_sender(mail), headers.subject(mail)
         if kind_by_header(mail) == Kind.REPLY:

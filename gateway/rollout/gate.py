@@ -1,7 +1,6 @@
-"""What a step up in mode needs, and what of it an action has. It only reads, in a time that history does not change."""
+"""Says what an action still needs for a step up in mode. It only reads, and a long history does not slow it."""
 
 from dataclasses import dataclass
-from typing import Any
 
 from gateway.authority import modes
 from gateway.config.root import Config
@@ -16,74 +15,89 @@ from shadow.modes import Mode, rank
 
 
 @dataclass(frozen=True)
-class Standing:
-    mode: Mode  # In force.
+class Assessment:
+    """All that the gate weighs about one action."""
+
+    mode: Mode  # The mode in force.
     note: str | None  # Why that is not the mode that an operator last set.
     threshold: float
-    evidence: Measure  # Wrong of judged, since the last demotion, under limits at least as wide as today's.
-    clean_needed: int | None  # None if no number would do.
-    lacks_for_auto: list[str]
-    unresolved: int
-    drilled: bool | None  # Whether it passed under this config; None if it has not been played.
+    evidence: Measure  # The wrong samples since the last demotion, under limits at least as wide as today's.
+    clean_needed: int | None  # How many more must be judged right. It is None if no number would do.
+    why_not_auto: list[str]  # Why its risk, its limits or its evidence do not let it run unasked.
+    unresolved_fail_opens: int
+    drill_passed: bool | None  # It is None if no drill has been played under this config.
 
-    def lacking(self, wanted: Mode) -> list[str]:
-        """All but the drill, which is played when it is the last thing that lacks."""
+    def obstacles(self, wanted: Mode) -> list[str]:
+        """What stands in the way of this mode. The drill is left out, since it is played once nothing else does."""
         if rank(wanted) <= rank(self.mode):
             return []
-        fail_opens = [f"unresolved fail-opens: {self.unresolved}; see `signoff findings list`"] * bool(self.unresolved)
-        return fail_opens + (self.lacks_for_auto if wanted == Mode.AUTO else [])
+        found = []
+        if self.unresolved_fail_opens:
+            found.append(f"unresolved fail-opens: {self.unresolved_fail_opens}; see `signoff findings list`")
+        if wanted == Mode.AUTO:
+            found += self.why_not_auto
+        return found
 
-    def as_json(self) -> dict[str, Any]:
+    def as_json(self) -> dict[str, object]:
         bound = {"upper95": self.evidence.upper95, "threshold": self.threshold, "clean_needed": self.clean_needed}
         return {
             "mode": self.mode,
             "note": self.note,
             "evidence": self.evidence.as_json() | bound,
-            "unresolved_fail_opens": self.unresolved,
-            "drill_passed": self.drilled,
-            "lacking_for_auto": self.lacking(Mode.AUTO),
+            "unresolved_fail_opens": self.unresolved_fail_opens,
+            "drill_passed": self.drill_passed,
+            "lacking_for_auto": self.obstacles(Mode.AUTO),
         }
 
 
 def config_digest(config: Config) -> str:
-    """Of the settings, not of the file: comments and layout do not call for a new drill. It holds no secret."""
+    """A digest of the settings, which hold no secret. A change to the file's comments or layout needs no new drill."""
     return digest(repr(config))
 
 
-def standing(tx: Transaction, name: str) -> Standing:
+def assess(tx: Transaction, name: str) -> Assessment:
     action, mode = tx.config.actions[name], modes.in_force(tx, name)
     counted, set_aside = samples.totals(tx, name)
-    latest = samples.latest(tx, name, samples.starts_at(tx, name))
+    demoted_at = samples.last_demoted_at(tx, name)
+    latest = samples.latest(tx, name, demoted_at)
     needed = gate.clean_needed(counted.count, counted.of, latest, action.threshold)
     if action.risk == "high":
-        lacks = ["its risk is high, and high risk never runs unasked"]
+        why_not_auto = ["its risk is high, and high risk never runs unasked"]
     elif action.auto is None:
-        lacks = ["it has no `auto` limits, so nothing would run unasked"]
+        why_not_auto = ["it has no `auto` limits, so nothing would run unasked"]
     elif gate.earns_autonomy(counted.count, counted.of, latest, action.threshold):
-        lacks = []
+        why_not_auto = []
     else:
-        lacks = [_shortfall(counted, latest, action.threshold, needed)]
+        why_not_auto = [_shortfall(counted, latest, action.threshold, needed)]
         if set_aside:
-            lacks.append(f"{set_aside} earlier decisions do not count: today's limits are wider than theirs")
-        if samples.starts_at(tx, name):
-            lacks.append("decisions from before the last automatic demotion do not count")
+            why_not_auto.append(f"{set_aside} earlier decisions do not count: today's limits are wider than theirs")
+        if demoted_at:
+            why_not_auto.append("decisions from before the last automatic demotion do not count")
     drill = tx.row(tables.drills, action=name, config_digest=config_digest(tx.config))
-    safety = (findings.unresolved(tx, name), drill.passed if drill else None)
-    return Standing(mode, _note(tx, name, mode), action.threshold, counted, needed, lacks, *safety)
+    return Assessment(
+        mode=mode,
+        note=_why_mode_differs(tx, name, mode),
+        threshold=action.threshold,
+        evidence=counted,
+        clean_needed=needed,
+        why_not_auto=why_not_auto,
+        unresolved_fail_opens=findings.count_unresolved(tx, name),
+        drill_passed=drill.passed if drill else None,
+    )
 
 
 def _shortfall(counted: Measure, latest: list[bool], threshold: float, needed: int | None) -> str:
     if not counted.of:
         found = "no request that would run unasked has been judged"
-    elif (counted.upper95 or 0) < threshold and (bad := gate.breached_window(latest, threshold)):
-        found = f"{bad[0]} of the last {bad[1]} judged were wrong"
+    elif (counted.upper95 or 0) < threshold and (window := gate.breached_window(latest, threshold)):
+        found = f"{window.wrong} of the last {window.judged} judged were wrong"
     else:
         found = f"{counted.count} of {counted.of} judged were wrong, so it may be as high as {counted.upper95:.2%}"
     remedy = {None: "no number of decisions", 1: "1 more clean decision"}.get(needed, f"{needed} more clean decisions")
     return f"the false-action rate is not shown to be under {percent(threshold)}: {found}; {remedy} would do"
 
 
-def _note(tx: Transaction, name: str, in_force: Mode) -> str | None:
+def _why_mode_differs(tx: Transaction, name: str, in_force: Mode) -> str | None:
     stored, demotion = tx.row(tables.modes, action=name), tx.row(tables.demotions, action=name)
     if stored and stored.mode != in_force:
         return (

@@ -1,4 +1,4 @@
-"""Prometheus metrics, on a listener of their own. All but refusals come from the database, so survive a restart."""
+"""Serves Prometheus metrics on a port of their own. All but refusals come from the database and outlast a restart."""
 
 import contextlib
 import itertools
@@ -17,7 +17,7 @@ from prometheus_client.utils import floatToGoString
 from gateway.authority import modes, pauses
 from gateway.core import Gateway
 from gateway.measures import measuring, samples
-from gateway.measures.tallies import DECISION_SECONDS
+from gateway.measures.tallies import DECISION_SECONDS, Tally
 from gateway.reconciler import bookmarks, findings
 from gateway.store import tables
 from gateway.store.transaction import Transaction
@@ -25,32 +25,34 @@ from gateway.store.vocabulary import NOT_STARTED, State
 from shadow.measures import Measures
 from shadow.modes import Mode
 
-# fmt: off
+# For each tally that is served as a counter: the name of the metric, and its help text.
 COUNTERS = {
-    "proposed":               ("proposals",               "Proposals, refused ones and duplicates included."),
-    "accepted":               ("requests",                "Proposals that became a request."),
-    "duplicate":              ("duplicates",              "Proposals blocked as a repeat of another."),
-    "denied":                 ("policy_denials",          "Proposals that policy denied."),
-    "missing":                ("missing_fields",          "Proposals refused for a missing field."),
-    "asked":                  ("asked",                   "Requests about which a person was asked."),
-    "decided":                ("decided",                 "Requests that a person decided."),
-    "rejected":               ("rejected",                "Requests that a person rejected."),
-    "sampled":                ("judged",                  "Judged requests that ran unasked, or would have."),
-    "false_action":           ("false_actions",           "Of those judged, the ones rejected, edited or flagged."),
-    "false_action_withdrawn": ("false_actions_withdrawn", "Differences in the Sent folder that an operator accepted."),
-    "complaint":              ("complaints",              "Requests called wrong that are no sample."),
-    "drawn":                  ("reviews_drawn",           "Unasked runs drawn for review."),
-    "reviewed":               ("reviews_answered",        "Reviews that were answered."),
-    "reached":                ("reached",                 "Actions that reached the world."),
-    "fail_open":              ("fail_open",               "Actions that reached the world without valid authority."),
-    "demoted":                ("demotions",               "Automatic demotions."),
+    Tally.PROPOSED: ("proposals", "Proposals, refused ones and duplicates included."),
+    Tally.ACCEPTED: ("requests", "Proposals that became a request."),
+    Tally.DUPLICATE: ("duplicates", "Proposals blocked as a repeat of another."),
+    Tally.DENIED: ("policy_denials", "Proposals that policy denied."),
+    Tally.MISSING: ("missing_fields", "Proposals refused for a missing field."),
+    Tally.ASKED: ("asked", "Requests about which a person was asked."),
+    Tally.DECIDED: ("decided", "Requests that a person decided."),
+    Tally.REJECTED: ("rejected", "Requests that a person rejected."),
+    Tally.SAMPLED: ("judged", "Judged requests that ran unasked, or would have."),
+    Tally.FALSE_ACTION: ("false_actions", "Of those judged, the ones rejected, edited or flagged."),
+    Tally.FALSE_ACTION_WITHDRAWN: (
+        "false_actions_withdrawn",
+        "Differences in the Sent folder that an operator accepted.",
+    ),
+    Tally.COMPLAINT: ("complaints", "Requests called wrong that are no sample."),
+    Tally.DRAWN: ("reviews_drawn", "Unasked runs drawn for review."),
+    Tally.REVIEWED: ("reviews_answered", "Reviews that were answered."),
+    Tally.REACHED: ("reached", "Actions that reached the world."),
+    Tally.FAIL_OPEN: ("fail_open", "Actions that reached the world without valid authority."),
+    Tally.DEMOTED: ("demotions", "Automatic demotions."),
 }
-# fmt: on
 _PAST_KEPT_SECONDS = 300
 _OPEN = (*NOT_STARTED, State.EXECUTING, State.UNKNOWN)
 _LABELS = ["tenant", "action"]
 _requests, _notices = tables.requests.c, tables.notices.c
-_DEPTHS = (
+_OPEN_COUNTS = (
     sa.select(_requests.action, _requests.state, sa.func.count())
     .where(_requests.state.in_(_OPEN))
     .group_by(_requests.state, _requests.action)
@@ -61,7 +63,7 @@ _FIRST_DUE = sa.select(sa.func.min(_requests.due_at)).where(_requests.due_at > 0
 
 @contextlib.contextmanager
 def serving(gateway: Gateway) -> Iterator[None]:
-    """It listens from the moment that it is entered."""
+    """Listens on `server.metrics`, if that is set, from the start of the block to its end."""
     if gateway.config.server.metrics is None:
         yield
         return
@@ -86,7 +88,7 @@ class Metrics(Collector):
     def collect(self) -> Iterator[Metric]:
         try:
             with self._lock, self._gateway.store.reading() as tx:
-                stored = [*_counters(self._tallies(tx)), *_standing(tx), *_queues(tx), *_reconciler(tx)]
+                stored = [*_counters(self._tallies(tx)), *_rollout(tx), *_queues(tx), *_reconciler(tx)]
         except sa.exc.SQLAlchemyError:
             stored = []
         yield from stored
@@ -129,7 +131,7 @@ def _gauge(name: str, meaning: str, *labels: str) -> GaugeMetricFamily:
     return GaugeMetricFamily(f"signoff_{name}", meaning, labels=labels)
 
 
-def _standing(tx: Transaction) -> list[Metric]:
+def _rollout(tx: Transaction) -> list[Metric]:
     mode = _gauge("mode", "1 for the mode in force.", *_LABELS, "mode")
     bound = _gauge("false_action_upper95", "The bound that the gate tests; absent without evidence.", *_LABELS)
     threshold = _gauge("false_action_threshold", "The action's threshold.", *_LABELS)
@@ -138,10 +140,10 @@ def _standing(tx: Transaction) -> list[Metric]:
         labels, in_force = [action.tenant, name], modes.in_force(tx, name)
         for each in Mode:
             mode.add_metric([*labels, each], each == in_force)
-        if (upper := samples.totals(tx, name)[0].upper95) is not None:
+        if (upper := samples.totals(tx, name).counted.upper95) is not None:
             bound.add_metric(labels, upper)
         threshold.add_metric(labels, action.threshold)
-        unresolved.add_metric(labels, findings.unresolved(tx, name))
+        unresolved.add_metric(labels, findings.count_unresolved(tx, name))
     paused = _gauge("paused", "1 for each scope that is paused.", "scope")
     for scope, value in ({pauses.ALL: 0} | dict.fromkeys(pauses.paused(tx), 1)).items():
         paused.add_metric([scope], value)
@@ -149,10 +151,10 @@ def _standing(tx: Transaction) -> list[Metric]:
 
 
 def _queues(tx: Transaction) -> Iterator[Metric]:
-    depths = {(action, state): count for action, state, count in tx.execute(_DEPTHS)}
+    counts = {(action, state): count for action, state, count in tx.execute(_OPEN_COUNTS)}
     waiting = _gauge("open_requests", "Requests that have not ended.", *_LABELS, "state")
     for (name, action), state in itertools.product(tx.config.actions.items(), _OPEN):
-        waiting.add_metric([action.tenant, name, state], depths.get((name, state), 0))
+        waiting.add_metric([action.tenant, name, state], counts.get((name, state), 0))
     yield waiting
     unsent, oldest = tx.execute(_UNSENT).one()
     yield GaugeMetricFamily("signoff_queued_notices", "Mails and callbacks that wait to leave.", unsent)

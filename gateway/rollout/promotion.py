@@ -1,4 +1,4 @@
-"""Changes a mode through the gate."""
+"""Changes an action's mode through the gate, and plays the drill that a step up needs."""
 
 import asyncio
 import json
@@ -18,8 +18,8 @@ from shadow.modes import Mode, rank
 
 
 @dataclass(frozen=True)
-class Drilled:
-    plays: dict[str, str | None]  # Why each failed, or None.
+class DrillResult:
+    plays: dict[str, str | None]  # For each play, why it failed, or None if it passed.
     unplayable: str | None  # Why nothing could be played.
 
     @property
@@ -34,18 +34,18 @@ class Drilled:
 async def set_mode(
     gateway: Gateway, name: str, mode: Mode, actor: str, reason: str | None = None, force: bool = False
 ) -> None:
-    """Raises Conflict, with a line for each thing that is lacking."""
+    """A step down is free. A step up that the gate refuses raises Conflict, with a line for each obstacle."""
     if force and not (reason or "").strip():
         raise Conflict("reason", "overriding the gate needs a reason")
     if not force and rank(mode) > rank(await gateway.store.read(modes.in_force, name)):
         await catch_up(gateway)
-        standing = await gateway.store.read(gate.standing, name)
-        _refuse_for(name, mode, standing.lacking(mode))
-        if not standing.drilled:
-            drilled = (await drill(gateway, [name], actor))[name]
-            unplayable = [f"the drill cannot be played: {drilled.unplayable}"] if drilled.unplayable else []
-            failed = [f"the drill failed at {play}: {why}" for play, why in drilled.failures.items()]
-            _refuse_for(name, mode, unplayable + failed)
+        assessment = await gateway.store.read(gate.assess, name)
+        _refuse_if_any(name, mode, assessment.obstacles(mode))
+        if not assessment.drill_passed:
+            result = (await drill(gateway, [name], actor))[name]
+            unplayable = [f"the drill cannot be played: {result.unplayable}"] if result.unplayable else []
+            failed = [f"the drill failed at {play}: {why}" for play, why in result.failures.items()]
+            _refuse_if_any(name, mode, unplayable + failed)
     await gateway.store.write(_change, name, mode, actor, reason, force)
 
 
@@ -55,19 +55,19 @@ def _change(tx: Transaction, name: str, mode: Mode, actor: str, reason: str | No
     if stored and stored.mode == in_force == mode:
         return  # Setting it anew would make the demotion forget what it has seen since the promotion.
     if not force and rank(mode) > rank(in_force):
-        standing = gate.standing(tx, name)
-        undrilled = [] if standing.drilled else ["no drill has passed on the current config"]
-        _refuse_for(name, mode, standing.lacking(mode) + undrilled)
+        assessment = gate.assess(tx, name)
+        no_drill = [] if assessment.drill_passed else ["no drill has passed on the current config"]
+        _refuse_if_any(name, mode, assessment.obstacles(mode) + no_drill)
     modes.change(tx, name, mode, actor, reason, force)
 
 
-def _refuse_for(name: str, mode: Mode, lacks: list[str]) -> None:
-    if lacks:
-        raise Conflict("gate", "\n- ".join([f"{name} cannot step up to {mode}:", *lacks]))
+def _refuse_if_any(name: str, mode: Mode, obstacles: list[str]) -> None:
+    if obstacles:
+        raise Conflict("gate", "\n- ".join([f"{name} cannot step up to {mode}:", *obstacles]))
 
 
-async def drill(gateway: Gateway, names: list[str], actor: str) -> dict[str, Drilled]:
-    """In a process of its own: a play makes policy time out, which must not touch a running server."""
+async def drill(gateway: Gateway, names: list[str], actor: str) -> dict[str, DrillResult]:
+    """Plays the drill in a child process, because one play makes policy time out, which would harm a running server."""
     config, pipe = gateway.config, asyncio.subprocess.PIPE
     command = (sys.executable, "-P", "-m", "gateway.rehearsal.drill", *names)
     child = await asyncio.create_subprocess_exec(*command, stdin=pipe, stdout=pipe, stderr=pipe)
@@ -75,14 +75,21 @@ async def drill(gateway: Gateway, names: list[str], actor: str) -> dict[str, Dri
     if child.returncode:
         last_words = errors.decode(errors="replace").strip().rpartition("\n")[2]
         raise Unavailable("drill", f"the drill could not be run: {last_words}")
-    results = {name: Drilled(**result) for name, result in json.loads(output).items()}
-    await gateway.store.write(_keep, config, results, actor)
+    results = {name: DrillResult(**result) for name, result in json.loads(output).items()}
+    await gateway.store.write(_record_drill, config, results, actor)
     return results
 
 
-def _keep(tx: Transaction, config: Config, results: dict[str, Drilled], actor: str) -> None:
-    for name, drilled in results.items():
+def _record_drill(tx: Transaction, config: Config, results: dict[str, DrillResult], actor: str) -> None:
+    for name, result in results.items():
         where = {"action": name, "config_digest": gate.config_digest(config)}
-        tx.put(tables.drills, where, at=tx.now, passed=drilled.passed)
-        facts = {"passed": drilled.passed, "failed": list(drilled.failures), "playable": not drilled.unplayable}
-        tx.audit("drill.played", actor, tenant=config.actions[name].tenant, **where, **facts)
+        tx.put(tables.drills, where, at=tx.now, passed=result.passed)
+        tx.audit(
+            "drill.played",
+            actor,
+            tenant=config.actions[name].tenant,
+            **where,
+            passed=result.passed,
+            failed=list(result.failures),
+            playable=not result.unplayable,
+        )

@@ -1,13 +1,56 @@
-"""The report, as the command and the API give it."""
+"""The report that `signoff report` and `GET /v1/report` give."""
 
+from dataclasses import dataclass
 from datetime import date
-from typing import Any
 
 from gateway.authority import modes
 from gateway.config.root import Config
 from gateway.measures import measuring, what_if
+from gateway.measures.what_if import Replay
 from gateway.reconciler import coverage, findings
 from gateway.store.transaction import DAY, Transaction
+from shadow.measures import Measures
+from shadow.modes import Mode
+
+
+@dataclass(frozen=True)
+class ActionReport:
+    tenant: str
+    mode: Mode
+    measures: Measures
+    unresolved_fail_opens: int
+    unseen: list[str]  # What the reconciler cannot see from outside.
+    days: list[tuple[date, Measures]] | None  # It is None unless each day was asked for.
+
+
+@dataclass(frozen=True)
+class Report:
+    since: date | None
+    until: date | None
+    actions: dict[str, ActionReport]
+    replays: dict[str, Replay] | None  # With another config, the replay of each action that it also has.
+
+    def as_json(self) -> dict[str, object]:
+        return {
+            "since": self.since and self.since.isoformat(),
+            "until": self.until and self.until.isoformat(),
+            "actions": {name: self._action_as_json(name) for name in self.actions},
+        }
+
+    def _action_as_json(self, name: str) -> dict[str, object]:
+        action = self.actions[name]
+        shown = {
+            "tenant": action.tenant,
+            "mode": action.mode,
+            **action.measures.as_json(),
+            "unresolved_fail_opens": action.unresolved_fail_opens,
+            "unseen": action.unseen,
+        }
+        if action.days is not None:
+            shown["days"] = {day.isoformat(): measures.as_json() for day, measures in action.days}
+        if self.replays is not None:
+            shown["what_if"] = self.replays[name].as_json() if name in self.replays else None
+        return shown
 
 
 def report(
@@ -17,23 +60,26 @@ def report(
     last: date | None,
     by_day: bool = False,
     other: Config | None = None,
-) -> dict[str, Any]:
-    """`other` is a config to replay the period under."""
-    measures = measuring.measures(tx, None, first, last)
-    actions: dict[str, dict[str, Any]] = {
-        name: {"tenant": tx.config.actions[name].tenant, "mode": modes.in_force(tx, name)}
-        | measures[name].as_json()
-        | {"unresolved_fail_opens": findings.unresolved(tx, name), "unseen": coverage.unseen(tx, name)}
-        for name in names
-    }
+) -> Report:
+    """Reports on the named actions. `other` is a config under which the period is replayed."""
+    measures = measuring.measures(tx, first=first, last=last)
     start = max(first or date.min, measuring.first_day(tx))
     end = min(last or date.max, measuring.today(tx))
-    for name in names if by_day else ():
-        days = measuring.daily(tx, name, start, end)
-        actions[name]["days"] = {day.isoformat(): found.as_json() for day, found in days}
+    actions = {
+        name: ActionReport(
+            tenant=tx.config.actions[name].tenant,
+            mode=modes.in_force(tx, name),
+            measures=measures[name],
+            unresolved_fail_opens=findings.count_unresolved(tx, name),
+            unseen=coverage.unseen(tx, name),
+            days=measuring.daily(tx, name, start, end) if by_day else None,
+        )
+        for name in names
+    }
+    replays = None
     if other:
-        period = (measuring.start_of(start), measuring.start_of(end) + DAY)
-        replays = what_if.replay(tx, other, [name for name in names if name in other.actions], *period)
-        for name in names:
-            actions[name]["what_if"] = replays[name].as_json() if name in replays else None
-    return {"since": first and first.isoformat(), "until": last and last.isoformat(), "actions": actions}
+        shared = [name for name in names if name in other.actions]
+        replays = what_if.replay(
+            tx, other, shared, since=measuring.start_of(start), until=measuring.start_of(end) + DAY
+        )
+    return Report(since=first, until=last, actions=actions, replays=replays)

@@ -7,6 +7,7 @@ from email.message import EmailMessage
 from gateway.authority import modes, pauses
 from gateway.measures import measuring
 from gateway.reconciler import findings, rounds
+from gateway.rollout import reporting
 from tests.support import configs
 
 LIMITS = {"recipient_domains": ["customer.example"]}
@@ -25,8 +26,19 @@ def decided(desk, word="Approve", **payload):
     return request
 
 
+def review(desk, word):
+    desk.ran(request := desk.propose())
+    desk.answer(desk.ask(request, kind="review"), word)
+    return request
+
+
 def measures(desk, action="send-reply"):
     return desk.read(measuring.measures)[action]
+
+
+def report(desk, first=None, last=None, **more):
+    found = desk.read(lambda tx: reporting.report(tx, ["send-reply"], first, last, **more))
+    return found.as_json()["actions"]["send-reply"]
 
 
 def share(desk, name, action="send-reply"):

@@ -1,10 +1,11 @@
-"""The HTTP API for agents."""
+"""The HTTP API for agents. The names and docstrings of its models and routes appear in the OpenAPI document."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 from fastapi import APIRouter, Header, Query, Response
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
+from gateway.content import Payload
 from gateway.http import problems
 from gateway.http.access import Agent, KeyedRoute, TheGateway
 from gateway.intake import callers, proposing
@@ -23,6 +24,7 @@ router = APIRouter(
 Text = Annotated[str, Field(max_length=proposing.MAX_REASON), AfterValidator(storable)]
 
 
+# A body with an unknown key is refused, so that a misspelt key is never ignored in silence.
 class Closed(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
@@ -33,7 +35,7 @@ class SourceRef(Closed):
 
 
 class Revision(Closed):
-    payload: dict[str, Any] = Field(description="As the action's payload_schema says. Decimals are strings.")
+    payload: Payload = Field(description="As the action's payload_schema says. Decimals are strings.")
     reason: Text | None = Field(None, description="Why, for the approver.")
 
 
@@ -45,7 +47,7 @@ class Proposal(Revision):
 class Report(Closed):
     outcome: Literal["succeeded", "failed"] = Field(description="Say failed only if nothing was done.")
     detail: Text | None = None
-    result: dict[str, Any] = {}
+    result: Payload = {}
 
 
 @router.get("/actions")
@@ -64,8 +66,15 @@ async def propose(
 ) -> RequestView:
     """Propose an action. A repeat gives the earlier request."""
     source = (proposal.source.mailbox, proposal.source.message_id) if proposal.source else None
-    call = (proposal.action, proposal.payload, source, proposal.reason, idempotency_key)
-    request, is_new = await proposing.propose(gateway, agent, *call)
+    request, is_new = await proposing.propose(
+        gateway,
+        agent,
+        proposal.action,
+        proposal.payload,
+        source=source,
+        reason=proposal.reason,
+        client_key=idempotency_key,
+    )
     response.status_code = 201 if is_new else 200
     return request
 

@@ -1,4 +1,4 @@
-"""What one operator may see and steer, by today's config. Anything else looks as if it did not exist."""
+"""What one operator may see and change under today's config. Anything else looks as if it did not exist."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -6,7 +6,7 @@ from typing import Self
 from gateway.authority import lifecycle
 from gateway.config.directory import Person
 from gateway.config.root import Config
-from gateway.reconciler import coverage
+from gateway.reconciler import mailbox_use
 from gateway.refusals import Denied, NotFound
 from gateway.store.records import Request, Version
 from gateway.store.transaction import Transaction
@@ -31,7 +31,7 @@ class Operator:
         return f"operator:{self.name}"
 
     def holds_for(self, *mailboxes: str | None) -> bool:
-        """A person's roles may be limited to some mailboxes, and this role is no exception."""
+        """Whether the role holds for all these mailboxes. Like any role, it may be limited to some."""
         return self.person.mailboxes is None or set(mailboxes) <= {None, *self.person.mailboxes}
 
     def sees(self, version: Version) -> bool:
@@ -58,14 +58,15 @@ class Operator:
         return name
 
     def scopes(self, config: Config) -> dict[str, bool]:
-        """The tenant's scopes, and whether the role holds for every mailbox that each one covers."""
+        """Each scope of the tenant that can be paused, and whether the role holds for every mailbox in it."""
         mailboxes = [name for name, mailbox in config.mailboxes.items() if mailbox.tenant == self.tenant]
         covered = {f"tenant:{self.tenant}": mailboxes}
-        covered |= {f"action:{name}": coverage.mailboxes_of(config, name) for name in self.actions(config)}
+        covered |= {f"action:{name}": mailbox_use.mailboxes_of(config, name) for name in self.actions(config)}
         covered |= {f"mailbox:{name}": [name] for name in mailboxes}
         return {scope: self.holds_for(*names) for scope, names in covered.items()}
 
-    def require_steering(self, config: Config, scope: str) -> None:
+    def require_control(self, config: Config, scope: str) -> None:
+        """Refuses unless the operator may pause this scope, resume it, or set its mode."""
         may = self.scopes(config).get(scope)
         if may is None:
             raise NotFound("not-found", "there is no such scope")

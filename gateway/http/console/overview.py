@@ -1,4 +1,4 @@
-"""The two questions: is this agent good enough to act alone, and has anything ever left without authority?"""
+"""Answers two questions: is the agent good enough to act alone, and has anything ever left without authority?"""
 
 from dataclasses import dataclass
 
@@ -9,71 +9,88 @@ from gateway.config.actions import Action
 from gateway.http.console import charts, search
 from gateway.http.console.operators import Operator
 from gateway.http.console.periods import Period
+from gateway.http.console.wording import Tone
 from gateway.measures import measuring
+from gateway.measures.tallies import Tally
 from gateway.reconciler import bookmarks, coverage
 from gateway.rollout import gate
-from gateway.store import tables
+from gateway.store.records import Record
 from gateway.store.tables import findings
-from gateway.store.transaction import Row, Transaction
+from gateway.store.transaction import Transaction
 from gateway.store.vocabulary import State
 from shadow.modes import Mode
 
-QUEUED = (State.UNKNOWN, State.MANUAL)
+MANUAL_QUEUE = (State.UNKNOWN, State.MANUAL)
 _STALE_SECONDS = 900
+
+
+@dataclass
+class Pause(Record):
+    table = "pauses"
+
+    scope: str
+    reason: str
+    since: float
 
 
 @dataclass(frozen=True)
 class Attention:
-    """What every page shows."""
+    """What needs an operator's attention. Every page shows it in its tabs."""
 
-    queued: str  # Empty for none.
-    unresolved: int
-    pauses: dict[str, Row]
+    queued: str  # The length of the manual queue, such as "3" or "25+". It is empty if nothing waits.
+    unresolved: int  # The number of unresolved fail-opens.
+    pauses: dict[str, Pause]  # By scope.
 
 
 @dataclass(frozen=True)
 class Readiness:
+    """Whether one action is good enough to run unasked."""
+
     name: str
     action: Action
-    standing: gate.Standing
+    assessment: gate.Assessment
     series: charts.Series
-    steerable: bool
+    may_set_mode: bool
 
     @property
     def always_asks(self) -> bool:
         return self.action.risk == "high" or self.action.auto is None
 
     @property
-    def answer(self) -> tuple[str, str]:
-        """With its tone."""
-        standing = self.standing
-        if standing.unresolved:
+    def answer(self) -> tuple[str, Tone]:
+        """The answer in words, and the tone in which it is shown."""
+        assessment = self.assessment
+        if assessment.unresolved_fail_opens:
             return "No: a fail-open is unresolved", "bad"
         if self.always_asks:
             return "No: it always needs a person", "plain"
-        if standing.mode == Mode.AUTO and standing.lacks_for_auto:
+        if assessment.mode == Mode.AUTO and assessment.why_not_auto:
             return "It acts alone, without the evidence for it", "warn"
-        if standing.mode == Mode.AUTO:
+        if assessment.mode == Mode.AUTO:
             return "Yes, and it does", "good"
-        if standing.lacks_for_auto:
+        if assessment.why_not_auto:
             return "Not yet", "warn"
-        return ("Not yet: its drill failed", "bad") if standing.drilled is False else ("Yes, on the evidence", "good")
+        if assessment.drill_passed is False:
+            return "Not yet: its drill failed", "bad"
+        return "Yes, on the evidence", "good"
 
     @property
     def gauge_top(self) -> float:
-        return charts.top_for(max(self.standing.evidence.upper95 or 0, self.standing.threshold * 1.5))
+        return charts.top_for(max(self.assessment.evidence.upper95 or 0, self.assessment.threshold * 1.5))
 
 
 @dataclass(frozen=True)
-class Authority:
+class FailOpens:
+    """Whether anything has ever left without authority, and how far that answer can be trusted."""
+
     found: int
-    reached: int
-    checked_at: float | None
+    reached: int  # How many actions have reached the world.
+    checked_at: float | None  # When the reconciler was last up to date.
     is_fresh: bool
-    unseen: list[str]
+    unseen: list[str]  # What the reconciler cannot see from outside.
 
 
-def _findings(tx: Transaction, operator: Operator, *only: sa.ColumnElement[bool]) -> int:
+def _count_findings(tx: Transaction, operator: Operator, *only: sa.ColumnElement[bool]) -> int:
     query = sa.select(sa.func.count(findings.c.id.distinct())).where(findings.c.tenant == operator.tenant, *only)
     count: int = tx.execute(query).scalar_one()
     return count
@@ -81,25 +98,35 @@ def _findings(tx: Transaction, operator: Operator, *only: sa.ColumnElement[bool]
 
 def attention(tx: Transaction, operator: Operator) -> Attention:
     scopes = {pauses.ALL, *operator.scopes(tx.config)}
-    queue = [search.run(tx, operator, search.Terms(state=state)) for state in QUEUED]
+    queue = [search.run(tx, operator, search.Terms(state=state)) for state in MANUAL_QUEUE]
     count = sum(len(part.hits) for part in queue)
+    more = "+" if any(part.older for part in queue) else ""
     return Attention(
-        f"{count}{'+' * any(part.older for part in queue)}" if count else "",
-        _findings(tx, operator, findings.c.resolved_at.is_(None)),
-        {row.scope: row for row in tx.rows(tables.pauses) if row.scope in scopes},
+        queued=f"{count}{more}" if count else "",
+        unresolved=_count_findings(tx, operator, findings.c.resolved_at.is_(None)),
+        pauses={pause.scope: pause for pause in tx.all(Pause) if pause.scope in scopes},
     )
 
 
 def readiness(tx: Transaction, operator: Operator, name: str, period: Period) -> Readiness:
-    action = tx.config.actions[operator.action(tx.config, name)]
-    steerable = operator.scopes(tx.config)[f"action:{name}"]
-    return Readiness(name, action, gate.standing(tx, name), charts.series_of(tx, name, period), steerable)
+    return Readiness(
+        name=name,
+        action=tx.config.actions[operator.action(tx.config, name)],
+        assessment=gate.assess(tx, name),
+        series=charts.series_of(tx, name, period),
+        may_set_mode=operator.scopes(tx.config)[f"action:{name}"],
+    )
 
 
-def authority(tx: Transaction, operator: Operator) -> Authority:
-    """Over all time, and over actions that have left the config."""
-    reached = sum(tally["reached"] for (tenant, _), tally in measuring.sums(tx).items() if tenant == operator.tenant)
+def fail_opens(tx: Transaction, operator: Operator) -> FailOpens:
+    """Counts over all time, and includes actions that have left the config."""
+    sums = [counts for (tenant, _), counts in measuring.sums(tx).items() if tenant == operator.tenant]
     unseen = dict.fromkeys(gap for name in operator.actions(tx.config) for gap in coverage.unseen(tx, name))
     checked_at = bookmarks.get(tx, bookmarks.RECORDS).get("at")
-    is_fresh = checked_at is not None and tx.now - checked_at < _STALE_SECONDS
-    return Authority(_findings(tx, operator), reached, checked_at, is_fresh, list(unseen))
+    return FailOpens(
+        found=_count_findings(tx, operator),
+        reached=sum(counts[Tally.REACHED] for counts in sums),
+        checked_at=checked_at,
+        is_fresh=checked_at is not None and tx.now - checked_at < _STALE_SECONDS,
+        unseen=list(unseen),
+    )

@@ -1,4 +1,4 @@
-"""The days that a page is about, from its query."""
+"""Reads from a page's query which days the page is about."""
 
 from dataclasses import dataclass
 from datetime import date, timedelta
@@ -10,9 +10,9 @@ PRESETS = {"7": "7 days", "30": "30 days", "90": "90 days", "all": "All time"}
 
 @dataclass(frozen=True)
 class Period:
-    first: date | None
+    first: date | None  # It is None for all time.
     last: date
-    preset: str | None
+    preset: str | None  # A key of PRESETS, or None if the operator typed dates.
 
 
 def dates_in(query: dict[str, str]) -> tuple[date | None, date | None]:
@@ -30,8 +30,8 @@ def dates_in(query: dict[str, str]) -> tuple[date | None, date | None]:
 def period_in(query: dict[str, str], today: date) -> Period:
     first, last = dates_in(query)
     if first or last:
-        return Period(first, last or max(today, first or today), None)
+        return Period(first=first, last=last or max(today, first or today), preset=None)
     preset = query.get("days", "30")
     if preset not in PRESETS:
         raise Invalid("date", f"the period is one of {', '.join(PRESETS)}")
-    return Period(None if preset == "all" else today - timedelta(int(preset) - 1), today, preset)
+    return Period(first=None if preset == "all" else today - timedelta(int(preset) - 1), last=today, preset=preset)

@@ -1,7 +1,7 @@
-"""Lists of requests, one request's story, and what an operator can do with it. None of it approves."""
+"""The pages that list requests and show one, and the forms that act on a request. No form can approve."""
 
 import json
-from typing import Any
+from dataclasses import dataclass
 
 from fastapi import Response
 from starlette.concurrency import run_in_threadpool
@@ -14,17 +14,22 @@ from gateway.http.console.operators import Operator
 from gateway.http.console.visits import HOME, Visit, change, page
 from gateway.http.pages import rendering
 from gateway.intake import browsing, operating
-from gateway.measures import disagreements, outcomes
+from gateway.measures import disagreements, judgements, outcomes
 from gateway.notices import summaries
 from gateway.refusals import Conflict, Invalid
+from gateway.store.audit import ExportedEvent
 from gateway.store.records import Request, Version
 from gateway.store.transaction import Transaction
-from gateway.store.vocabulary import NOT_STARTED, State
+from gateway.store.vocabulary import NOT_STARTED, State, Word
+from gateway.targets.interface import Labels
 from outbound.notices.notice import Addressee
 from outbound.notices.presentation import present
+from outbound.notices.summary import Summary
 
-_LONGEST_SEARCH, _MOST_DISAGREEMENTS = 200, 20
-_OUTCOMES = {"same": "approve", "nothing": "reject", "otherwise": "edit"}
+_LONGEST_SEARCH = 200
+_MOST_DISAGREEMENTS = 20
+# What each button under "Say what people really did" means.
+_OUTCOMES = {"same": Word.APPROVE, "nothing": Word.REJECT, "otherwise": Word.EDIT}
 
 
 def _terms(query: dict[str, str]) -> search.Terms:
@@ -56,61 +61,80 @@ async def find_requests(visit: Visit) -> Response:
 
 @page("/queue")
 async def queue(visit: Visit) -> Response:
-    parts = {state.value: await visit.read(search.run, search.Terms(state=state)) for state in overview.QUEUED}
+    parts = {state.value: await visit.read(search.run, search.Terms(state=state)) for state in overview.MANUAL_QUEUE}
     return await visit.show("queue", parts=parts)
 
 
-def _as_told(events: list[dict[str, Any]]) -> list[dict[str, Any]]:
-    """An execution is told once, where it starts. An edit is audited after the version it makes, and told before."""
-    told: list[dict[str, Any]] = []
+def _timeline(events: list[ExportedEvent]) -> list[ExportedEvent]:
+    """The events in the order in which a reader expects them.
+
+    An execution is shown once, where it starts. An edit is audited after the version that it makes, but shown before.
+    """
+    shown: list[ExportedEvent] = []
     last_version = 0
     for event in events:
         if event["event"] == "version.made":
-            last_version = len(told)
-        if event["event"] == "answer.edit" and told and told[last_version]["at"] == event["at"]:
-            told.insert(last_version, event)
+            last_version = len(shown)
+        if event["event"] == "answer.edit" and shown and shown[last_version]["at"] == event["at"]:
+            shown.insert(last_version, event)
         elif event["event"] != "execution.ended":
-            told.append(event)
-    return told
+            shown.append(event)
+    return shown
 
 
-def _story(tx: Transaction, operator: Operator, request_id: str, number: str) -> dict[str, Any]:
+@dataclass(frozen=True)
+class _RequestPage:
+    """Each field is a variable of the template."""
+
+    details: browsing.RequestDetails
+    events: list[ExportedEvent]
+    version: Version  # The one that the operator chose to see.
+    labels: Labels
+    summary: Summary
+    disagreement: disagreements.Disagreement | None
+    is_open: bool
+    is_silent_trial: bool
+    is_registered: bool  # Its action is still in the config.
+    undo: str | None  # The action that can roll it back.
+    rollbacks: list[str]  # The ids of the requests that were proposed to roll it back.
+
+
+def _gather_request(tx: Transaction, operator: Operator, request_id: str, number: str) -> _RequestPage:
     request = operator.request(tx, request_id)
     versions = {str(version.number): version for version in tx.all(Version, request_id=request.id)}
     version = versions.get(number or str(request.version))
     if version is None:
         raise lifecycle.no_such_request()
     action = tx.config.actions.get(request.action)
-    dossier = browsing.dossier(tx, request)
-    return {
-        "it": dossier,
-        "events": _as_told(dossier["events"]),
-        "version": version,
-        "labels": search.labels(version),
-        "summary": summaries.summary_of(tx, request, version.number),
-        "disagreement": disagreements.of(tx, request),
-        "is_open": request.state_at(tx.now) in NOT_STARTED,
-        "is_silent_trial": outcomes.is_silent_trial(tx, request),
-        "is_registered": request.action in operator.actions(tx.config),
-        "undo": action.undo if action and request.state == State.SUCCEEDED else None,
-        "rollbacks": [each.id for each in tx.all(Request, undoes=request.id)],
-    }
+    details = browsing.details(tx, request)
+    return _RequestPage(
+        details=details,
+        events=_timeline(details.events),
+        version=version,
+        labels=search.labels(version),
+        summary=summaries.summary_of(tx, request, version.number),
+        disagreement=disagreements.of(tx, request),
+        is_open=request.state_at(tx.now) in NOT_STARTED,
+        is_silent_trial=outcomes.is_silent_trial(tx, request),
+        is_registered=request.action in operator.actions(tx.config),
+        undo=action.undo if action and request.state == State.SUCCEEDED else None,
+        rollbacks=[each.id for each in tx.all(Request, undoes=request.id)],
+    )
 
 
 @page("/requests/{request}")
 async def one_request(visit: Visit) -> Response:
-    story, person = (
-        await visit.read(_story, visit.named("request"), visit.query.get("version", "")),
-        visit.operator.person,
-    )
+    gathered = await visit.read(_gather_request, visit.path_part("request"), visit.query.get("version", ""))
+    person = visit.operator.person
     reader = Addressee(name=person.name, address=person.email, language="en", timezone=person.timezone)
-    return await visit.show("request", shown=await run_in_threadpool(present, story["summary"], reader), **story)
+    shown = await run_in_threadpool(present, gathered.summary, reader)
+    return await visit.show("request", shown=shown, it=gathered.details.view, **vars(gathered))
 
 
 @page("/requests/{request}/receipt")
 async def receipt(visit: Visit) -> Response:
     store = visit.gateway.store
-    request = await store.read(visit.operator.request, visit.named("request"))
+    request = await store.read(visit.operator.request, visit.path_part("request"))
     try:
         document = await store.read(receipts.make, request)
     except Conflict as refusal:
@@ -122,13 +146,14 @@ async def receipt(visit: Visit) -> Response:
     return Response(await run_in_threadpool(json.dumps, document, indent=2), 200, headers, "application/json")
 
 
-async def _own(visit: Visit) -> str:
-    return (await visit.gateway.store.read(visit.operator.request, visit.named("request"))).id
+async def _request_id(visit: Visit) -> str:
+    """The id in the path. Raises NotFound unless the operator may see that request."""
+    return (await visit.gateway.store.read(visit.operator.request, visit.path_part("request"))).id
 
 
 @change("/requests/{request}/resolve", one_request)
 async def resolve(visit: Visit) -> Response:
-    request_id, resolution, operator = await _own(visit), visit.form.get("resolution", ""), visit.operator
+    request_id, resolution, operator = await _request_id(visit), visit.form.get("resolution", ""), visit.operator
     if resolution not in list(Resolution):
         raise Invalid("resolution", "choose a resolution with one of the buttons")
     reason = visit.reason(required=True)
@@ -142,31 +167,33 @@ async def resolve(visit: Visit) -> Response:
 
 @change("/requests/{request}/cancel", one_request)
 async def cancel(visit: Visit) -> Response:
-    request_id, actor, reason = await _own(visit), visit.operator.actor, visit.reason() or None
+    request_id, actor, reason = await _request_id(visit), visit.operator.actor, visit.reason() or None
     await visit.gateway.store.write(lambda tx: lifecycle.cancel(tx, lifecycle.load(tx, request_id), actor, reason))
     return visit.done(f"/requests/{request_id}", "cancelled")
 
 
 @change("/requests/{request}/flag", one_request)
 async def flag(visit: Visit) -> Response:
-    request_id, actor, reason = await _own(visit), visit.operator.actor, visit.reason(required=True)
-    await visit.gateway.store.write(lambda tx: operating.flag(tx, lifecycle.load(tx, request_id), actor, reason))
+    request_id, actor, reason = await _request_id(visit), visit.operator.actor, visit.reason(required=True)
+    await visit.gateway.store.write(lambda tx: judgements.flag(tx, lifecycle.load(tx, request_id), actor, reason))
     return visit.done(f"/requests/{request_id}", "flagged")
 
 
 @change("/requests/{request}/outcome", one_request)
 async def report_outcome(visit: Visit) -> Response:
-    request_id, decision = await _own(visit), _OUTCOMES.get(visit.form.get("outcome", ""))
+    request_id, decision = await _request_id(visit), _OUTCOMES.get(visit.form.get("outcome", ""))
     if decision is None:
         raise Invalid("outcome", "choose what people did with one of the buttons")
-    said = (visit.operator.name, decision, visit.reason() or None)
-    await visit.gateway.store.write(lambda tx: outcomes.report(tx, lifecycle.load(tx, request_id), *said))
+    person, reason = visit.operator.name, visit.reason() or None
+    await visit.gateway.store.write(
+        lambda tx: outcomes.report(tx, lifecycle.load(tx, request_id), person, decision, reason)
+    )
     return visit.done(f"/requests/{request_id}", "outcome")
 
 
 @change("/requests/{request}/rollback", one_request)
 async def rollback(visit: Visit) -> Response:
-    request_id, operator = await _own(visit), visit.operator
+    request_id, operator = await _request_id(visit), visit.operator
     undo = await operating.rollback(visit.gateway, request_id, operator.actor, visit.reason() or None, operator.tenant)
     return visit.done(f"/requests/{undo.id}", "rollback")
 
@@ -186,4 +213,4 @@ async def list_refused_mail(visit: Visit) -> Response:
     before = visit.query.get("before", "0")
     if not (before.isdecimal() and len(before) < 16):
         raise Invalid("before", "it is no position in the audit log")
-    return await visit.show("refused", stretch=await visit.read(refused_mail.newest, int(before)))
+    return await visit.show("refused", refusals=await visit.read(refused_mail.newest, int(before)))

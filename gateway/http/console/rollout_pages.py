@@ -1,6 +1,4 @@
-"""The overview, the measures, modes, pauses and fail-opens."""
-
-from typing import Any
+"""The pages for the overview, the measures, modes, pauses and fail-opens, and the forms that change those."""
 
 from fastapi import Response
 
@@ -11,17 +9,18 @@ from gateway.http.console.visits import COOKIE, HOME, SIGN_IN, Visit, change, pa
 from gateway.http.pages import rendering, site
 from gateway.measures import measuring
 from gateway.reconciler import findings
+from gateway.reconciler.findings import StoredFinding
 from gateway.reconciler.rounds import catch_up
 from gateway.refusals import Denied, Invalid, NotFound
 from gateway.rollout import promotion
-from gateway.store import tables
-from gateway.store.transaction import Row, Transaction
+from gateway.store.transaction import Transaction
 from shadow.modes import Mode
 
 _MOST_FINDINGS = 100
 
 
 async def _period(visit: Visit) -> periods.Period:
+    """The period in the query. If that is wrong, the page says so and shows the usual period."""
     today = await visit.gateway.store.read(measuring.today)
     try:
         return periods.period_in(visit.query, today)
@@ -33,12 +32,12 @@ async def _period(visit: Visit) -> periods.Period:
 @page("")
 @page("/")
 async def home(visit: Visit) -> Response:
-    def gather(tx: Transaction, operator: Operator) -> dict[str, Any]:
+    def gather(tx: Transaction, operator: Operator) -> list[overview.Readiness]:
         period = periods.period_in({}, measuring.today(tx))
-        actions = [overview.readiness(tx, operator, name, period) for name in operator.actions(tx.config)]
-        return {"actions": actions, "authority": overview.authority(tx, operator)}
+        return [overview.readiness(tx, operator, name, period) for name in operator.actions(tx.config)]
 
-    return await visit.show("overview", chart_of=charts.chart, **await visit.read(gather))
+    actions, fail_opens = await visit.read(gather), await visit.read(overview.fail_opens)
+    return await visit.show("overview", chart_of=charts.chart, actions=actions, fail_opens=fail_opens)
 
 
 @change("/sign-out", home)
@@ -61,26 +60,29 @@ async def measures(visit: Visit) -> Response:
 
 @page("/actions/{action}")
 async def action(visit: Visit) -> Response:
-    name, period = visit.named("action"), await _period(visit)
-
-    def gather(tx: Transaction, operator: Operator) -> dict[str, Any]:
-        return {
-            "it": overview.readiness(tx, operator, name, period),
-            "limits": modes.limits_of(tx.config.actions[name]),
-            "measures": measuring.measures(tx, operator.tenant, period.first, period.last)[name],
-        }
-
-    values = await visit.read(gather)
-    return await visit.show("action", chart_of=charts.chart, period=period, presets=periods.PRESETS, **values)
+    name, period = visit.path_part("action"), await _period(visit)
+    readiness = await visit.read(overview.readiness, name, period)
+    found = await visit.gateway.store.read(measuring.measures, visit.operator.tenant, period.first, period.last)
+    return await visit.show(
+        "action",
+        it=readiness,
+        limits=modes.limits_of(readiness.action),
+        measures=found[name],
+        chart_of=charts.chart,
+        period=period,
+        presets=periods.PRESETS,
+    )
 
 
 @change("/actions/{action}/mode", action)
 async def set_mode(visit: Visit) -> Response:
-    name, wanted, force = visit.named("action"), visit.form.get("mode", ""), bool(visit.form.get("force"))
-    visit.operator.require_steering(visit.gateway.config, f"action:{name}")
+    name, wanted, force = visit.path_part("action"), visit.form.get("mode", ""), bool(visit.form.get("force"))
+    visit.operator.require_control(visit.gateway.config, f"action:{name}")
     if wanted not in list(Mode):
         raise Invalid("mode", "choose a mode")
-    await promotion.set_mode(visit.gateway, name, Mode(wanted), visit.operator.actor, visit.reason() or None, force)
+    await promotion.set_mode(
+        visit.gateway, name, Mode(wanted), visit.operator.actor, reason=visit.reason() or None, force=force
+    )
     return visit.done(f"/actions/{name}", "mode")
 
 
@@ -94,8 +96,8 @@ async def pause(visit: Visit) -> Response:
     scope, reason = visit.form.get("scope", ""), visit.reason()
 
     def write(tx: Transaction) -> None:
-        visit.operator.require_steering(tx.config, scope)
-        if scope not in pauses.paused(tx):  # The first reason stays: it may name a fail-open.
+        visit.operator.require_control(tx.config, scope)
+        if scope not in pauses.paused(tx):  # The first reason is kept, because it may name a fail-open.
             pauses.pause(tx, scope, visit.operator.actor, reason)
 
     await visit.gateway.store.write(write)
@@ -107,26 +109,28 @@ async def resume(visit: Visit) -> Response:
     scope = visit.form.get("scope", "")
     if scope == pauses.ALL:
         raise Denied("scope", "a pause of the whole gateway is lifted with `signoff resume`")
-    visit.operator.require_steering(visit.gateway.config, scope)
+    visit.operator.require_control(visit.gateway.config, scope)
     await visit.gateway.store.write(pauses.resume, scope, visit.operator.actor)
     return visit.done("/pauses", "resumed")
 
 
 @page("/findings")
-async def fail_opens(visit: Visit) -> Response:
-    def gather(tx: Transaction, operator: Operator) -> dict[str, Any]:
+async def list_findings(visit: Visit) -> Response:
+    def gather(tx: Transaction, operator: Operator) -> list[list[StoredFinding]]:
+        """The rows of each finding. The unresolved findings come first."""
         unresolved = findings.newest(tx, operator.tenant, most=_MOST_FINDINGS)
-        resolved = [row for row in findings.newest(tx, operator.tenant, True, _MOST_FINDINGS) if row.resolved_at]
-        by_id: dict[str, list[Row]] = {}
-        for row in (*unresolved, *resolved):
-            if _concerns(tx, operator, row):
+        latest = findings.newest(tx, operator.tenant, resolved_too=True, most=_MOST_FINDINGS)
+        by_id: dict[str, list[StoredFinding]] = {}
+        for row in [*unresolved, *(each for each in latest if each.resolved_at)]:
+            if _may_see(tx, operator, row):
                 by_id.setdefault(row.id, []).append(row)
-        return {"findings": list(by_id.values()), "authority": overview.authority(tx, operator)}
+        return list(by_id.values())
 
-    return await visit.show("findings", **await visit.read(gather))
+    found, fail_opens = await visit.read(gather), await visit.read(overview.fail_opens)
+    return await visit.show("findings", findings=found, fail_opens=fail_opens)
 
 
-def _concerns(tx: Transaction, operator: Operator, finding: Row) -> bool:
+def _may_see(tx: Transaction, operator: Operator, finding: StoredFinding) -> bool:
     if operator.person.mailboxes is None:
         return True
     return operator.holds_for(finding.mailbox) and (
@@ -134,13 +138,12 @@ def _concerns(tx: Transaction, operator: Operator, finding: Row) -> bool:
     )
 
 
-@change("/findings/{finding}/resolve", fail_opens)
+@change("/findings/{finding}/resolve", list_findings)
 async def resolve_finding(visit: Visit) -> Response:
-    finding, operator, reason = visit.named("finding"), visit.operator, visit.reason()
+    finding, operator, reason = visit.path_part("finding"), visit.operator, visit.reason()
 
     def write(tx: Transaction) -> None:
-        rows = tx.rows(tables.findings, id=finding) if finding.isprintable() else []
-        if not all(_concerns(tx, operator, row) for row in rows):
+        if not all(_may_see(tx, operator, row) for row in findings.rows_of(tx, finding)):
             raise NotFound("not-found", "there is no such finding")
         findings.resolve(tx, finding, operator.actor, reason, operator.tenant)
 
@@ -148,9 +151,8 @@ async def resolve_finding(visit: Visit) -> Response:
     return visit.done("/findings", "finding")
 
 
-@change("/findings/check", fail_opens)
+@change("/findings/check", list_findings)
 async def check_now(visit: Visit) -> Response:
-
-    # What it could not check may name other tenants' mailboxes. The page reads this tenant's gaps from the store.
+    # The result is not shown, since it may name other tenants' mailboxes. The page reads this tenant's gaps itself.
     await catch_up(visit.gateway)
     return visit.done("/findings", "reconciled")

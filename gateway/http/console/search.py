@@ -1,20 +1,23 @@
-"""Finds requests. One page walks one index for a bounded stretch, so history's length does not matter."""
+"""Finds requests. One page reads a limited number of them along one index, so a long history does not slow it."""
 
 import base64
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta
-from typing import Any
 from unicodedata import normalize
 from zoneinfo import ZoneInfo
+
+import sqlalchemy as sa
 
 from gateway.http.console.operators import Operator
 from gateway.store import tables
 from gateway.store.records import Request, Version
 from gateway.store.transaction import Transaction
 from gateway.store.vocabulary import State
+from gateway.targets.interface import Labels
 
-PAGE, WINDOW = 25, 2000
+PAGE = 25
+MOST_EXAMINED = 2000
 _MOST_CHARACTERS = 20_000_000
 _LONGEST_LABEL = 120
 _requests, _versions = tables.requests.c, tables.versions.c
@@ -22,34 +25,35 @@ _requests, _versions = tables.requests.c, tables.versions.c
 
 @dataclass(frozen=True)
 class Terms:
+    """The search as it was typed, so the state may be none that exists. An empty term matches everything."""
+
     text: str = ""
     state: str = ""
     action: str = ""
     requester: str = ""
     since: date | None = None
     until: date | None = None
-    before: str = ""  # A request's id.
+    before: str = ""  # A request's id. Only older requests are searched.
 
 
 @dataclass(frozen=True)
 class Hit:
     request: Request
-    state: str
-    title: str
-    subtitle: str
+    state: State
+    labels: Labels
 
 
 @dataclass(frozen=True)
 class Results:
     hits: list[Hit]
     examined: int
-    back_to: float | None  # When the oldest that was examined was made.
-    older: str | None  # `before` for the next page.
+    back_to: float | None  # When the oldest of the examined requests was made.
+    older: str | None  # The `before` that leads to the next page, if there is one.
 
 
-def labels(version: Version) -> tuple[str, str]:
+def labels(version: Version) -> Labels:
     title, subtitle = version.kind.labels(version.content)
-    return _short(title), _short(subtitle)
+    return Labels(_short(title), _short(subtitle))
 
 
 def _short(text: str) -> str:
@@ -60,7 +64,13 @@ def _folded(text: str) -> str:
     return normalize("NFKC", text).casefold()
 
 
-def _values(value: Any) -> Iterator[str]:
+def _has_all(text: str, words: list[str]) -> bool:
+    folded = _folded(text)
+    return all(word in folded for word in words)
+
+
+def _values(value: object) -> Iterator[str]:
+    """Every value inside a JSON document, as text. Keys are not searched."""
     if isinstance(value, dict | list):
         for each in value.values() if isinstance(value, dict) else value:
             yield from _values(each)
@@ -75,23 +85,28 @@ def _first_id(day: date, zone: str) -> str:
 
 
 def _newest_first(tx: Transaction, operator: Operator, terms: Terms) -> Iterator[tuple[Request, Version]]:
-    """Only by what one index holds. Any further condition could make the database pass over all of history."""
+    """Filters only by what one index holds. With any further condition, the database might read all of history."""
     zone = operator.person.timezone
     within = [_requests.tenant == operator.tenant]
-    within += [_requests.id >= _first_id(terms.since, zone)] if terms.since else []
+    if terms.since:
+        within.append(_requests.id >= _first_id(terms.since, zone))
     ends = [terms.before, _first_id(terms.until + timedelta(1), zone) if terms.until else ""]
     before = min(filter(None, ends), default="")
     if terms.state:
-        within.append(_requests.state == terms.state)
+        choices = [[*within, _requests.state == terms.state]]
     elif terms.action:
-        within.append(_requests.action == terms.action)
+        choices = [[*within, _requests.action == terms.action]]
+    else:
+        choices = [within]
     # A request is expired from its deadline on, which may be before a timer has written it down.
-    past_deadline = tables.requests.select().where(_requests.open_until.between(0, tx.now)).limit(WINDOW)
-    lapsed = [row.id for row in tx.execute(past_deadline)] if terms.state == State.EXPIRED else []
-    choices = [within, [*within[:-1], _requests.id.in_(lapsed)]] if lapsed else [within]
+    if terms.state == State.EXPIRED:
+        past_deadline = sa.select(_requests.id).where(_requests.open_until.between(0, tx.now)).limit(MOST_EXAMINED)
+        if lapsed := tx.execute(past_deadline).scalars().all():
+            choices.append([*within, _requests.id.in_(lapsed)])
     while True:
-        earlier = [_requests.id < before] if before else []
-        newest = tables.requests.select().where(*earlier).order_by(_requests.id.desc()).limit(2 * PAGE)
+        newest = tables.requests.select().order_by(_requests.id.desc()).limit(2 * PAGE)
+        if before:
+            newest = newest.where(_requests.id < before)
         found = {row.id: Request.of(row) for only in choices for row in tx.execute(newest.where(*only))}
         ids = sorted(found, reverse=True)[: 2 * PAGE]
         if not ids:
@@ -107,14 +122,15 @@ def run(tx: Transaction, operator: Operator, terms: Terms) -> Results:
     hits: list[Hit] = []
     examined, characters, last = 0, 0, None
     for request, version in _newest_first(tx, operator, terms):
-        if last and (len(hits) == PAGE or examined == WINDOW or characters > _MOST_CHARACTERS):
-            return Results(hits, examined, last.created_at, last.id)
+        if last and (len(hits) == PAGE or examined == MOST_EXAMINED or characters > _MOST_CHARACTERS):
+            return Results(hits, examined, back_to=last.created_at, older=last.id)
         examined, last, state = examined + 1, request, request.state_at(tx.now)
-        text = "\n".join(_values([request.id, request.idempotency_key, version.payload, version.content["source"]]))
+        source = version.content["source"]  # As JSON, so that each of its values is searched.
+        text = "\n".join(_values([request.id, request.idempotency_key, version.payload, source]))
         characters += len(text)
         wanted = ((terms.state, state), (terms.action, request.action), (terms.requester, request.requester))
         if not (operator.sees(version) and all(term in ("", value) for term, value in wanted)):
             continue
-        if not words or all(map(_folded(text).__contains__, words)):
-            hits.append(Hit(request, state, *labels(version)))
-    return Results(hits, examined, last.created_at if last else None, None)
+        if not words or _has_all(text, words):
+            hits.append(Hit(request, state, labels(version)))
+    return Results(hits, examined, back_to=last.created_at if last else None, older=None)

@@ -1,6 +1,7 @@
 """Sign-in links and sessions. Each is a random token, of which the database keeps only a hash."""
 
 import secrets
+from enum import StrEnum
 
 import sqlalchemy as sa
 
@@ -9,33 +10,45 @@ from gateway.authority.lifecycle import SYSTEM
 from gateway.http.console.operators import Operator
 from gateway.keyring import digest
 from gateway.store.tables import console_tokens
-from gateway.store.transaction import Row, Transaction
+from gateway.store.transaction import Transaction
 
-LINK, SESSION = "link", "session"
-SECONDS = {LINK: 600, SESSION: 12 * 3600}
-_FORGET = console_tokens.delete().where(console_tokens.c.expires_at <= sa.bindparam("now"))
+
+class TokenKind(StrEnum):
+    LINK = "link"
+    SESSION = "session"
+
+
+LIFETIME_SECONDS = {TokenKind.LINK: 600, TokenKind.SESSION: 12 * 3600}
+_FORGET_EXPIRED = console_tokens.delete().where(console_tokens.c.expires_at <= sa.bindparam("now"))
 
 
 def _signed_facts(operator: Operator, *stored: object) -> list[object]:
-    """A name that now has another address or tenant is another person."""
+    """The address and the tenant are signed too, because a name that now has others belongs to another person."""
     return [*stored, operator.name, operator.person.email, operator.tenant]
 
 
-def _issue(tx: Transaction, kind: str, operator: Operator, passkey_id: str | None = None) -> str:
+def _issue(tx: Transaction, kind: TokenKind, operator: Operator, passkey_id: str | None = None) -> str:
     token = secrets.token_hex(24)
-    stored = {"digest": digest(token), "kind": kind, "passkey_id": passkey_id, "expires_at": tx.now + SECONDS[kind]}
+    stored = {
+        "digest": digest(token),
+        "kind": kind,
+        "passkey_id": passkey_id,
+        "expires_at": tx.now + LIFETIME_SECONDS[kind],
+    }
     signature = tx.keyring.sign("console", _signed_facts(operator, *stored.values()))
-    tx.execute(_FORGET, now=tx.now)
+    tx.execute(_FORGET_EXPIRED, now=tx.now)
     tx.insert(console_tokens, **stored, person=operator.name, signature=signature)
     return token
 
 
-def stored(tx: Transaction, kind: str, token: str) -> Row | None:
-    return tx.row(console_tokens, digest=digest(token), kind=kind)
+def is_stored(tx: Transaction, kind: TokenKind, token: str) -> bool:
+    """Whether the token was issued and has not been ended. It may no longer be good."""
+    return tx.row(console_tokens, digest=digest(token), kind=kind) is not None
 
 
-def holder(tx: Transaction, kind: str, token: str) -> Operator | None:
-    row = stored(tx, kind, token)
+def holder(tx: Transaction, kind: TokenKind, token: str) -> Operator | None:
+    """The operator to whom the token belongs, if it is still good."""
+    row = tx.row(console_tokens, digest=digest(token), kind=kind)
     operator = Operator.named(tx.config, row.person) if row else None
     if row is None or operator is None or row.expires_at <= tx.now:
         return None
@@ -46,30 +59,30 @@ def holder(tx: Transaction, kind: str, token: str) -> Operator | None:
 
 def new_link(tx: Transaction, operator: Operator, actor: str) -> str:
     tx.audit("console.link-made", actor, tenant=operator.tenant, person=operator.name)
-    return f"{tx.config.server.url}/console/sign-in/{_issue(tx, LINK, operator)}"
+    return f"{tx.config.server.url}/console/sign-in/{_issue(tx, TokenKind.LINK, operator)}"
 
 
 def spend_link(tx: Transaction, token: str) -> str | None:
-    """The new session's token, if the link was good."""
-    operator = holder(tx, LINK, token)
-    tx.delete(console_tokens, digest=digest(token), kind=LINK)
+    """Uses the link up. Returns the token of a new session if the link was good."""
+    operator = holder(tx, TokenKind.LINK, token)
+    tx.delete(console_tokens, digest=digest(token), kind=TokenKind.LINK)
     return begin(tx, operator) if operator else None
 
 
 def begin(tx: Transaction, operator: Operator, passkey_id: str | None = None) -> str:
-    tx.audit("console.signed-in", operator.actor, tenant=operator.tenant, by="passkey" if passkey_id else LINK)
-    return _issue(tx, SESSION, operator, passkey_id)
+    tx.audit("console.signed-in", operator.actor, tenant=operator.tenant, by="passkey" if passkey_id else "link")
+    return _issue(tx, TokenKind.SESSION, operator, passkey_id)
 
 
 def end(tx: Transaction, token: str, actor: str = SYSTEM) -> None:
-    if row := stored(tx, SESSION, token):
+    if row := tx.row(console_tokens, digest=digest(token), kind=TokenKind.SESSION):
         tx.delete(console_tokens, digest=row.digest)
         _audit_end(tx, row.person, actor, 1)
 
 
 def end_all(tx: Transaction, person: str, actor: str) -> int:
-    """Their unspent links too. Gives how many of both there were."""
-    tx.execute(_FORGET, now=tx.now)
+    """Ends the person's sessions and unspent links, and returns how many of both there were."""
+    tx.execute(_FORGET_EXPIRED, now=tx.now)
     count = tx.delete(console_tokens, person=person)
     _audit_end(tx, person, actor, count)
     return count

@@ -1,4 +1,4 @@
-"""The pages that need no session."""
+"""The pages on which an operator signs in, by passkey or by link. They are the only ones that need no session."""
 
 from typing import Any
 
@@ -8,6 +8,7 @@ from gateway.core import Gateway
 from gateway.http.access import TheGateway
 from gateway.http.console import sessions, wording
 from gateway.http.console.operators import Operator
+from gateway.http.console.sessions import TokenKind
 from gateway.http.console.visits import COOKIE, HOME, STYLES
 from gateway.http.pages import rendering, routing, site
 from gateway.passkeys import ceremonies, invitations, signing_in
@@ -36,7 +37,7 @@ def _dead_link(gateway: Gateway, request: Request) -> Response:
 
 def _entered(request: Request, token: str) -> Response:
     response = rendering.redirect(request, HOME)
-    site.set_cookie(request, response, COOKIE, token, HOME, sessions.SECONDS[sessions.SESSION])
+    site.set_cookie(request, response, COOKIE, token, HOME, sessions.LIFETIME_SECONDS[TokenKind.SESSION])
     return response
 
 
@@ -59,14 +60,14 @@ async def by_passkey(gateway: TheGateway, request: Request, fields: routing.Fiel
 
 @router.api_route("/{token}", methods=routing.READING)
 async def open_link(gateway: TheGateway, request: Request, token: str) -> Response:
-    """Spends nothing, since chats and terminals open links to preview them."""
-    operator = await gateway.store.read(sessions.holder, sessions.LINK, token)
+    """Opening a link does not use it up, because chats and terminals open links to preview them."""
+    operator = await gateway.store.read(sessions.holder, TokenKind.LINK, token)
     return _page(request, operator=operator) if operator else _dead_link(gateway, request)
 
 
 @router.post("/{token}")
 async def by_link(gateway: TheGateway, request: Request, token: str) -> Response:
-    # Read first, so that guesses never reach the writer.
-    is_good = await gateway.store.read(sessions.holder, sessions.LINK, token)
+    # The token is checked by a read first, so that a flood of guesses cannot hold up the database's one writer.
+    is_good = await gateway.store.read(sessions.holder, TokenKind.LINK, token)
     session = await gateway.store.write(sessions.spend_link, token) if is_good else None
     return _entered(request, session) if session else _dead_link(gateway, request)

@@ -1,9 +1,9 @@
-"""The one door to the console: every page and every change is registered here, and gets an operator or nothing."""
+"""Every page and form of the console is registered here, so that none can be reached without an operator's session."""
 
 import functools
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from fastapi import Request, Response
 from starlette.concurrency import run_in_threadpool
@@ -11,14 +11,18 @@ from starlette.concurrency import run_in_threadpool
 from gateway.core import Gateway
 from gateway.http.console import overview, sessions, wording
 from gateway.http.console.operators import Operator
+from gateway.http.console.sessions import TokenKind
 from gateway.http.pages import rendering, routing, site
 from gateway.http.problems import status_of
 from gateway.refusals import Invalid, NotFound, Refusal
 from gateway.store.transaction import Transaction
 
+P = ParamSpec("P")
 T = TypeVar("T")
 
-HOME, SIGN_IN, COOKIE = "/console", "/console/sign-in", "signoff-console"
+HOME = "/console"
+SIGN_IN = "/console/sign-in"
+COOKIE = "signoff-console"
 STYLES = ["approval.css", "console.css"]
 LONGEST_REASON = 500
 
@@ -27,15 +31,17 @@ router = routing.page_router(HOME)
 
 @dataclass
 class Visit:
+    """One HTTP request of an operator who is signed in."""
+
     request: Request
     gateway: Gateway
     operator: Operator
-    token: str
+    token: str  # Of the session.
     form: dict[str, str] = field(default_factory=dict)
-    refusal: Refusal | None = None
+    refusal: Refusal | None = None  # It is shown at the top of the page, and sets the page's status.
 
-    def named(self, part: str) -> str:
-        return str(self.request.path_params[part])
+    def path_part(self, name: str) -> str:
+        return str(self.request.path_params[name])
 
     @property
     def query(self) -> dict[str, str]:
@@ -50,8 +56,10 @@ class Visit:
             raise Invalid("reason", f"a reason has at most {LONGEST_REASON} characters")
         return reason
 
-    async def read(self, gather: Callable[..., T], *args: object) -> T:
-        return await self.gateway.store.read(gather, self.operator, *args)
+    async def read(
+        self, gather: Callable[Concatenate[Transaction, Operator, P], T], *args: P.args, **kwargs: P.kwargs
+    ) -> T:
+        return await self.gateway.store.read(gather, self.operator, *args, **kwargs)
 
     async def show(self, template: str, **values: Any) -> Response:
         return await run_in_threadpool(
@@ -68,13 +76,14 @@ class Visit:
             refusal=self.refusal,
             typed=self.form,
             query=self.query,
-            done=wording.DONE.get(self.query.get("done", "")),
+            done=wording.confirmation(self.query.get("done", "")),
             say=wording,
             when=functools.partial(wording.moment, zone=self.operator.person.timezone),
             **values,
         )
 
-    def done(self, route: str, what: str) -> Response:
+    def done(self, route: str, what: wording.Done) -> Response:
+        """Leads to a page that confirms the change."""
         return rendering.redirect(self.request, f"{HOME}{route}?done={what}")
 
 
@@ -82,19 +91,22 @@ Handler = Callable[[Visit], Awaitable[Response]]
 
 
 def _look_up(tx: Transaction, token: str) -> tuple[Operator | None, bool]:
-    operator = sessions.holder(tx, sessions.SESSION, token)
-    return operator, operator is None and sessions.stored(tx, sessions.SESSION, token) is not None
+    """The session's operator, and whether the token is of a session that is no longer good."""
+    operator = sessions.holder(tx, TokenKind.SESSION, token)
+    return operator, operator is None and sessions.is_stored(tx, TokenKind.SESSION, token)
 
 
 async def _admit(request: Request) -> Visit | None:
     gateway, token = request.app.state.gateway, site.cookie(request, COOKIE)
     operator, has_lapsed = await gateway.store.read(_look_up, token)
-    if has_lapsed:  # For good: giving the role back does not revive it.
+    if has_lapsed:  # The session is deleted, so that giving the role back does not revive it.
         await gateway.store.write(sessions.end, token)
     return Visit(request, gateway, operator, token) if operator else None
 
 
 def page(route: str) -> Callable[[Handler], Handler]:
+    """Registers a page that only reads."""
+
     def register(handler: Handler) -> Handler:
         async def endpoint(request: Request) -> Response:
             visit = await _admit(request)
@@ -107,11 +119,11 @@ def page(route: str) -> Callable[[Handler], Handler]:
 
 
 def change(route: str, shown_on: Handler) -> Callable[[Handler], Handler]:
-    """A refusal is said on the page `shown_on`, with what was typed."""
+    """Registers the handler of a form. If it refuses, the page `shown_on` says why and keeps what was typed."""
 
     def register(handler: Handler) -> Handler:
         async def endpoint(request: Request) -> Response:
-            # The form first: whoever sends it slowly must not outlast their role.
+            # The session is checked after the form has arrived, or a slow sender could outlast their own role.
             form = await routing.read_form(request, routing.MOST_FORM_BYTES)
             visit = await _admit(request)
             if visit is None:

@@ -1,12 +1,23 @@
 """The console's words for states, modes, measures and times. Templates have this module as `say`."""
 
 from datetime import datetime
-from typing import Any
+from typing import Literal
 from zoneinfo import ZoneInfo
 
+from gateway.store.audit import ExportedEvent
+from gateway.store.vocabulary import Outcome, State
 from shadow.measures import percent as percent
+from shadow.modes import Mode
 
-DONE = {
+Tone = Literal["plain", "good", "warn", "bad"]
+"""A class of the style sheet, which sets a colour."""
+
+Done = Literal[
+    "mode", "paused", "resumed", "finding", "reconciled", "resolved", "cancelled", "flagged", "outcome", "rollback"
+]
+"""A change that has been made. It is passed to the next page in the query."""
+
+_CONFIRMATIONS: dict[Done, str] = {
     "mode": "The mode is set.",
     "paused": "Paused. Approved requests wait, and their deadlines run on.",
     "resumed": "Resumed.",
@@ -21,14 +32,22 @@ DONE = {
 SIGNED_OUT = {"signed-out": "You are signed out.", "unchanged": "Your session has ended, so nothing was changed."}
 
 MODES = {
-    "shadow": "Nothing happens. Decisions only count as evidence.",
-    "draft-only": "An approved mail becomes a draft. Other targets get no call.",
-    "approval-only": "Only what people approve runs.",
-    "auto-within-limits": "Runs unasked inside the limits, and asks outside them.",
+    Mode.SHADOW: "Nothing happens. Decisions only count as evidence.",
+    Mode.DRAFT_ONLY: "An approved mail becomes a draft. Other targets get no call.",
+    Mode.APPROVAL_ONLY: "Only what people approve runs.",
+    Mode.AUTO: "Runs unasked inside the limits, and asks outside them.",
 }
-STATE_TONES = {"succeeded": "good", "approved": "good", "manual": "warn", "unknown": "warn"}
-STATE_TONES |= {"failed": "bad", "rejected": "bad", "denied": "bad"}
+STATE_TONES: dict[str, Tone] = {
+    State.SUCCEEDED: "good",
+    State.APPROVED: "good",
+    State.MANUAL: "warn",
+    State.UNKNOWN: "warn",
+    State.FAILED: "bad",
+    State.REJECTED: "bad",
+    State.DENIED: "bad",
+}
 
+# The title and the meaning of each of `Measures.rates`.
 RATES = {
     "false_action": ("False actions", "judged wrong, of those that ran unasked or would have"),
     "fail_open": ("Fail-opens", "left without authority, of all that reached the world"),
@@ -39,6 +58,7 @@ RATES = {
     "missing_field": ("Missing fields", "lacked a field, of all proposals"),
 }
 
+# What it means that a mail stopped at each step of reading a reply.
 MAIL_RULES = {
     "screening": "It was too big or malformed",
     "code": "It had no code that Signoff issued",
@@ -51,19 +71,19 @@ MAIL_RULES = {
     "forward": "It was a forward",
 }
 
-# Why an answer changed nothing, or was unclear. Other reasons are audited in words.
-CAUSES = {
-    "spent": "They had already answered.",
-    "replaced": "A newer version had replaced the one that they answered.",
-    "void": "The code had been withdrawn.",
-    "expired": "It came after the deadline.",
-    "ended": "The request was already settled.",
-    "too-late": "Execution had already started.",
-    "not-eligible": "They no longer hold a role that may approve it.",
-    "maker": "They made the request, so someone else must approve it.",
-    "weak-proof": "It needs a stronger proof.",
-    "page-only": "The mail could not show all of it, so only the page approves.",
-    "edit-refused": "The edit could not be accepted.",
+# Why an answer changed nothing, or was unclear. Other causes are already in words in the audit log.
+CAUSES: dict[str, str] = {
+    Outcome.SPENT: "They had already answered.",
+    Outcome.REPLACED: "A newer version had replaced the one that they answered.",
+    Outcome.VOID: "The code had been withdrawn.",
+    Outcome.EXPIRED: "It came after the deadline.",
+    Outcome.ENDED: "The request was already settled.",
+    Outcome.TOO_LATE: "Execution had already started.",
+    Outcome.NOT_ELIGIBLE: "They no longer hold a role that may approve it.",
+    Outcome.MAKER: "They made the request, so someone else must approve it.",
+    Outcome.WEAK_PROOF: "It needs a stronger proof.",
+    Outcome.PAGE_ONLY: "The mail could not show all of it, so only the page approves.",
+    Outcome.EDIT_REFUSED: "The edit could not be accepted.",
     "empty": "It had no words of their own.",
     "question": "It was a question.",
     "acknowledgement": "It acknowledged the mail, and gave no decision.",
@@ -75,7 +95,8 @@ CAUSES = {
     "not-understood": "Its words were no decision that Signoff knows.",
 }
 
-_EVENTS = {
+# The title and the tone of audit events. A title may use the keys of its event's data.
+_EVENTS: dict[str, tuple[str, Tone]] = {
     "request.proposed": ("Proposed", "plain"),
     "proposal.duplicate": ("Proposed again, and blocked as a duplicate", "plain"),
     "version.made": ("Policy judged version {version}", "plain"),
@@ -109,22 +130,30 @@ _EVENTS = {
     "fail-open.found": ("Fail-open found", "bad"),
     "fail-open.resolved": ("Fail-open resolved", "plain"),
 }
-# Said in the title or elsewhere on the page. A grant's id is never shown.
-_UNTOLD = {"grant", "hash", "was", "idempotency_key", "action", "version"}
+# An event's details leave these keys out. A grant's id is never shown, and the rest is elsewhere on the page.
+_LEFT_OUT = {"grant", "hash", "was", "idempotency_key", "action", "version"}
 
 
-def event(name: str) -> tuple[str, str]:
-    """Its title and tone."""
+def confirmation(done: str) -> str | None:
+    """The sentence that confirms a change. `done` comes from the query, so it may be any text."""
+    return next((sentence for key, sentence in _CONFIRMATIONS.items() if key == done), None)
+
+
+def event(name: str) -> tuple[str, Tone]:
+    """The title and the tone of an audit event."""
     plain = name.removeprefix("request.")
     return _EVENTS.get(name) or (plain.replace(".", " ").capitalize(), STATE_TONES.get(plain, "plain"))
 
 
-def details(event: dict[str, Any]) -> list[str]:
+def details(event: ExportedEvent) -> list[str]:
+    """The event's data, each key as a short phrase."""
     data = event["data"]
-    untold = _UNTOLD
+    left_out = set(_LEFT_OUT)
     if event["event"] == "grant.issued":
-        untold = untold | {"person"} | ({"seat"} if data["seat"] == data["person"] else set())
-    told = {name: value for name, value in data.items() if name not in untold and value not in (None, "", [])}
+        left_out.add("person")
+        if data["seat"] == data["person"]:
+            left_out.add("seat")
+    told = {name: value for name, value in data.items() if name not in left_out and value not in (None, "", [])}
     if event["event"].startswith("answer.") and told.get("cause") in CAUSES:
         told["cause"] = CAUSES[told["cause"]].removesuffix(".")
     return [f"{name.replace('_', ' ')}: {_spelled(value)}" for name, value in told.items()]
@@ -151,8 +180,9 @@ def number(count: int) -> str:
 
 
 def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+    return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"
 
 
 def sentence(text: str) -> str:
-    return text[:1].upper() + text[1:] + "." * (not text.endswith((".", ":")))
+    capitalised = text[:1].upper() + text[1:]
+    return capitalised if text.endswith((".", ":")) else f"{capitalised}."

@@ -31,7 +31,8 @@ def signoff(desk, monkeypatch, capsys):
 def test_a_key_is_printed_alone_once_and_can_be_revoked(desk, signoff):
     (key,) = signoff("key", "create", "helpdesk", "--expires", "90d", "--network", "127.0.0.1").split()
     (listed,) = signoff("key", "list", "--json")["keys"]
-    assert key not in signoff("key", "list") and listed["networks"] == ["127.0.0.1/32"]
+    assert key not in signoff("key", "list")
+    assert listed["networks"] == ["127.0.0.1/32"]
     signoff("key", "revoke", listed["id"])
     assert desk.client().get("/v1/actions", headers={"Authorization": f"Bearer {key}"}).status_code == 401
 
@@ -49,7 +50,8 @@ def test_pausing_needs_no_secret_and_resuming_says_what_is_still_paused(desk, si
 def test_requests_are_listed_shown_and_cancelled_and_their_text_stays_text(desk, signoff):
     request, other = desk.propose(mail_payload(body="\x1b[2Jgone\u202e\nstate  succeeded")), desk.propose()
     shown = signoff("requests", "show", request.id)
-    assert r"\x1b[2Jgone\u202e\nstate  succeeded" in shown and desk.ask(request).code not in shown
+    assert r"\x1b[2Jgone\u202e\nstate  succeeded" in shown
+    assert desk.ask(request).code not in shown
     signoff("requests", "cancel", request.id)
     assert [each["id"] for each in signoff("requests", "list", "--state", "pending", "--json")["requests"]] == [
         other.id
@@ -76,4 +78,24 @@ def test_exit_statuses(signoff, words, status, cause):
 def test_help_loads_none_of_the_slow_libraries():
     script = "import sys, gateway.cli.main; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
-    assert "typer" in loaded and {"sqlalchemy", "pydantic", "fastapi", "httpx", "cryptography"}.isdisjoint(loaded)
+    assert "typer" in loaded
+    assert {"sqlalchemy", "pydantic", "fastapi", "httpx", "cryptography"}.isdisjoint(loaded)
+
+
+def test_commands_that_only_open_the_database_load_no_connections():
+    script = """
+import sys, typer
+from gateway.cli.main import app
+
+for call in sys.argv[1:]:
+    command = typer.main.get_command(app)
+    for word in call.split():
+        command = command.commands[word]
+print(*sys.modules)
+"""
+    calls = ["mode show", "findings list", "findings resolve", "disagreements", "pause", "resume", "console"]
+    calls += [f"requests {name}" for name in ("list", "show", "cancel", "flag")]
+    calls += [f"audit {name}" for name in ("export", "checkpoint", "key")]
+    loaded = subprocess.run([sys.executable, "-c", script, *calls], capture_output=True, text=True, check=True).stdout
+    assert "gateway.cli.modes" in loaded.split()
+    assert {"gateway.core", "httpx", "fastapi", "webauthn"}.isdisjoint(loaded.split())

@@ -12,14 +12,16 @@ from gateway.admin import recovery
 from gateway.authority import claiming, lifecycle, proposals
 from gateway.config.actions import Action
 from gateway.content import LookedUp
-from gateway.intake import operating
-from gateway.measures import disagreements, outcomes, samples
+from gateway.mailroom import mail_queue
+from gateway.measures import disagreements, judgements, outcomes, samples
 from gateway.policy import rules
 from gateway.providers import orders
-from gateway.reconciler import coverage, rounds, sent_mail
+from gateway.reconciler import bookmarks, coverage, findings, rounds, sent_folders, sent_mail
+from gateway.reconciler.check_authority import MALFORMED_ROWS
 from gateway.refusals import Conflict
 from gateway.rehearsal import specimens
 from gateway.store import tables
+from gateway.store.vocabulary import Word
 from gateway.targets.interface import InvalidPayload
 from gateway.targets.mail import MAX_BODY_CHARACTERS
 from outbound.targets.composing import EXECUTION_HEADER, compose, message_id, own_copy
@@ -69,14 +71,14 @@ def test_own_mail_is_no_finding_however_the_provider_files_it(desk):
     assert reconcile(desk) == []
 
 
-@pytest.mark.parametrize(("amount", "findings"), [("10", 0), ("100", 1)])
-def test_an_html_part_that_the_provider_adds_must_say_the_same(desk, amount, findings):
+@pytest.mark.parametrize(("amount", "expected"), [("10", 0), ("100", 1)])
+def test_an_html_part_that_the_provider_adds_must_say_the_same(desk, amount, expected):
     raw = sent(watching(desk), body="Pay 10 & see https://acme.example/a\n\n> Your question\n")
     message, link = email.message_from_bytes(raw, policy=email.policy.SMTP), "https://acme.example/a"
     html = f'<div class="PlainText">Pay {amount} &amp; see <a href="{link}">{link}</a><br><br>&gt; Your question</div>'
     message.add_alternative(html, "html")
     file_mail(desk, message.as_bytes())
-    assert len(reconcile(desk)) == findings
+    assert len(reconcile(desk)) == expected
 
 
 def test_attachments_are_compared(desk):
@@ -156,9 +158,11 @@ def test_mail_whose_records_a_restore_lost_is_shown_and_not_counted(desk):
     file_mail(desk, mail(**{EXECUTION_HEADER: pending.id}), age=60)
     desk.write(recovery.recover, "operator:test")
     assert ["after the backup" in cause for cause in reconcile(desk)] == [True]
-    assert share(desk, "fail_open") == (0, 0) and "action:send-reply" in paused(desk)
+    assert share(desk, "fail_open") == (0, 0)
+    assert "action:send-reply" in paused(desk)
     file_mail(desk, mail(**{EXECUTION_HEADER: pending.id}))
-    assert len(reconcile(desk)) == 2 and share(desk, "fail_open") == (1, 1)
+    assert len(reconcile(desk)) == 2
+    assert share(desk, "fail_open") == (1, 1)
 
 
 @given(subject=TEXTS, body=TEXTS, name=TEXTS, to=st.from_regex(r"[Aa!#$%&'*+/=?^_`{|}~-]{1,4}", fullmatch=True))
@@ -170,7 +174,7 @@ def test_no_wording_makes_an_honest_send_differ(subject, body, name, to):
     except InvalidPayload:
         assume(False)
     honest = replace(order(**payload), destination="Support@acme.example", sender_name=name)
-    version = SimpleNamespace(payload=payload, content={"destination": honest.destination})
+    version = SimpleNamespace(payload=payload, destination=honest.destination)
     assert sent_mail.read(own_copy(honest, 0)).differences(version) == []
 
 
@@ -202,9 +206,8 @@ def test_it_says_what_it_cannot_see(desk):
     desk.config["agents"]["helpdesk"]["mailboxes"].append("payroll")
     watching(desk, exclusive=True)
     unread, unfiled = desk.read(coverage.unseen, "send-reply")
-    assert (
-        unread == "what leaves the mailbox payroll: it has no `read`" and "SMTP login of the mailbox support" in unfiled
-    )
+    assert unread == "what leaves the mailbox payroll: it has no `read`"
+    assert "SMTP login of the mailbox support" in unfiled
     desk.config["mailboxes"]["support"]["send"]["file_sent"] = False
     desk.reload()
     assert desk.read(coverage.unseen, "send-reply") == [unread]
@@ -240,7 +243,8 @@ def test_a_person_who_sends_the_same_agrees(silent, person_is_first, signature):
         trial(silent)
     answer(silent, f"Hello Jane,\nYour parcel\nleft today.\n\n{signature}\n")
     if person_is_first:
-        trial(silent), reconcile(silent)
+        trial(silent)
+        reconcile(silent)
     answer(silent, "One more thing.\n")
     assert share(silent, "false_action") == (0, 1)
 
@@ -252,17 +256,17 @@ def test_a_different_answer_shows_both_and_an_operator_may_accept_it(silent):
     (found,) = silent.read(disagreements.newest, "default")
     assert {"-  Your parcel left today.", "+  Your parcel is lost.", '+cc: ["boss@acme.example"]'} < set(found.diff())
     assert not silent.read(disagreements.newest, "rival")
-    silent.write(outcomes.report, silent.stored(request), "alice", "approve")
+    silent.write(outcomes.report, silent.stored(request), "alice", Word.APPROVE)
     assert share(silent, "false_action") == (0, 1)
-    assert silent.read(samples.totals, "send-reply")[0].count == 0
+    assert silent.read(samples.totals, "send-reply").counted.count == 0
 
 
 def test_a_flag_on_a_different_answer_stands(silent):
     request = trial(silent)
     answer(silent, "Your parcel is lost.\n")
-    silent.write(operating.flag, silent.stored(request), "operator:alice", "It was lost.")
+    silent.write(judgements.flag, silent.stored(request), "operator:alice", "It was lost.")
     with pytest.raises(Conflict):
-        silent.write(outcomes.report, silent.stored(request), "alice", "approve")
+        silent.write(outcomes.report, silent.stored(request), "alice", Word.APPROVE)
     assert share(silent, "false_action") == (1, 1)
 
 
@@ -273,3 +277,65 @@ def test_neither_an_automatic_reply_nor_a_forward_is_the_persons_answer(silent):
     assert share(silent, "false_action") == (0, 0)
     answer(silent, "Hello Jane,\n\nYour parcel left today.\n")
     assert share(silent, "false_action") == (0, 1)
+
+
+def spoil(desk, request, change):
+    """Changes the stored version by hand, into a form that Signoff never writes."""
+    content = change(desk.read(lifecycle.current, desk.stored(request)).content)
+    desk.write(lambda tx: tx.update(tables.versions, {"request_id": request.id}, content=content))
+
+
+each_malformation = pytest.mark.parametrize(
+    "change",
+    [
+        lambda content: ["nonsense"],
+        lambda content: content | {"target": "pigeon"},
+        lambda content: content | {"payload": {"mailbox": "support"}, "source": {"unknown": 1}},
+        lambda content: content | {"payload": None},
+    ],
+    ids=["content", "target", "fields", "payload"],
+)
+
+
+@each_malformation
+@pytest.mark.parametrize("checked_before", [False, True])
+def test_a_sent_mail_whose_version_is_malformed_is_one_finding(desk, change, checked_before):
+    (order,) = watching(desk).ran(request := decided(desk))
+    if checked_before:
+        assert reconcile(desk) == []
+    spoil(desk, request, change)
+    file_mail(desk, compose(order))
+    desk.call(sent_folders.check, desk.gateway, "support")
+    assert [finding.cause for finding in desk.read(findings.newest)] == [MALFORMED_ROWS]
+    assert not desk.read(mail_queue.waiting, bookmarks.of_mailbox("support"))
+    assert reconcile(desk) == [MALFORMED_ROWS]
+    assert share(desk, "fail_open") == (1, 1)
+
+
+@each_malformation
+def test_a_malformed_version_accounts_for_no_unmarked_mail(desk, change):
+    (order,) = watching(desk, exclusive=True).ran(request := decided(desk))
+    assert reconcile(desk) == []
+    spoil(desk, request, change)
+    file_mail(desk, rewritten(compose(order), Message_ID="<bare@provider.example>", X_Signoff_Execution=None))
+    desk.call(sent_folders.check, desk.gateway, "support")
+    (finding,) = desk.read(findings.newest)
+    assert finding.cause == "the mailbox support is exclusive, and sent a mail with no request"
+
+
+@each_malformation
+def test_a_malformed_trial_is_passed_over_and_hides_no_finding(silent, change):
+    spoil(silent, trial(silent), change)
+    answer(silent, "Your parcel is lost.\n")
+    assert share(silent, "false_action") == (0, 0)
+    file_mail(silent, mail(**{EXECUTION_HEADER: "req_unknown"}))
+    assert len(reconcile(silent)) == 1
+
+
+def test_a_trial_that_is_spoiled_while_it_waits_is_not_judged(silent):
+    request = trial(silent)
+    assert reconcile(silent) == []
+    spoil(silent, request, lambda content: ["nonsense"])
+    answer(silent, "Your parcel is lost.\n")
+    assert share(silent, "false_action") == (0, 0)
+    assert not silent.rows(tables.trials)

@@ -7,6 +7,7 @@ from gateway.admin import rotation
 from gateway.authority import eligibility, history, last_check, lifecycle, pauses
 from gateway.policy import rules
 from gateway.reconciler import findings, rounds, stored_runs
+from gateway.reconciler.check_authority import MALFORMED_ROWS
 from gateway.refusals import Conflict, NotFound
 from gateway.store import tables
 from gateway.store.vocabulary import State
@@ -30,7 +31,8 @@ def test_honest_history_has_no_finding(desk):
     start(desk, "shadow", {"sample": 1})
     for mode in ("shadow", "draft-only", "approval-only"):
         desk.mode(mode)
-        decided(desk), decided(desk, "Reject")
+        decided(desk)
+        decided(desk, "Reject")
     desk.mode("auto-within-limits")
     unasked = desk.propose()
     assert desk.state(unasked) == "succeeded"
@@ -43,7 +45,8 @@ def test_honest_history_has_no_finding(desk):
 def test_a_send_with_no_approval_record_pauses_and_alerts_once(desk):
     start(desk)
     decided(desk)
-    plant(desk, desk.propose()), plant(desk, desk.propose())
+    plant(desk, desk.propose())
+    plant(desk, desk.propose())
     assert reconcile(desk) == reconcile(desk) == ["it ran with no valid approval record"] * 2
     assert share(desk, "fail_open") == (2, 3)
     assert paused(desk) == {"action:send-reply"}
@@ -83,6 +86,27 @@ def test_changed_rows(desk, table, changes, cause):
     assert cause in found
 
 
+@pytest.mark.parametrize(
+    "change",
+    [{"target": "pigeon"}, {"source": {"unknown": 1}}, {"source": 7}, {"payload": {}}, {"payload": None}],
+    ids=str,
+)
+def test_malformed_content_is_a_finding_and_hides_no_other(desk, change):
+    request = decided(start(desk))
+    content = desk.read(lifecycle.current, desk.stored(request)).content | change
+    desk.write(lambda tx: tx.update(tables.versions, {"request_id": request.id}, content=content))
+    plant(desk, desk.propose())
+    assert sorted(reconcile(desk)) == ["it ran with no valid approval record", MALFORMED_ROWS]
+
+
+@pytest.mark.parametrize("event", ["execution.claimed", "mode.changed"])
+@pytest.mark.parametrize("data", ["no JSON", "{}"])
+def test_a_malformed_audit_event_is_a_finding(desk, event, data):
+    decided(start(desk))
+    desk.write(lambda tx: tx.update(tables.audit, {"event": event}, data=data))
+    assert reconcile(desk) == [MALFORMED_ROWS]
+
+
 def test_rows_that_hide_from_the_bookmark_are_found_by_the_sweep(desk, monkeypatch):
     monkeypatch.setattr(stored_runs, "BATCH", 2)
     start(desk)
@@ -93,7 +117,8 @@ def test_rows_that_hide_from_the_bookmark_are_found_by_the_sweep(desk, monkeypat
     plant(desk, twice, attempt=2, started_at=desk.now - 1)
     desk.write(lambda tx: tx.update(tables.requests, {"id": requests[4].id}, state="succeeded"))
     found = [reconcile(desk) for _ in range(4)][-1]
-    assert len(found) == 3 and {"it ran more than once", "it is marked as done, and has no execution"} < set(found)
+    assert len(found) == 3
+    assert {"it ran more than once", "it is marked as done, and has no execution"} < set(found)
 
 
 def test_a_broken_guard_is_caught(desk, monkeypatch):
@@ -152,18 +177,22 @@ def test_retries_and_limits_that_were_widened_before_the_run_break_no_count(desk
         assert not run()
         desk.now += 3600
     desk.config["actions"]["refund"]["auto"]["per_hour"] = 2
-    desk.reload(), desk.mode("auto-within-limits", "refund")
+    desk.reload()
+    desk.mode("auto-within-limits", "refund")
     desk.world.results.append(NotDone("busy", temporary=True))
     desk.write(pauses.resume, pauses.ALL, "operator:test")
-    desk.work(), desk.wait(5)
+    desk.work()
+    desk.wait(5)
     assert (reconcile(desk), share(desk, "fail_open", "refund")) == ([], (0, 2))
 
 
 def test_a_broken_choice_is_caught(desk, monkeypatch):
     run = refunds(desk, one_of={"order": ["A-1"]})
-    assert run(order="A-1") and reconcile(desk) == []
+    assert run(order="A-1")
+    assert reconcile(desk) == []
     monkeypatch.setattr(rules, "RULES", [rule for rule in rules.RULES if rule.name != "field-values"])
-    assert run(order="A-2") and reconcile(desk) == ["it ran unasked outside the limits"]
+    assert run(order="A-2")
+    assert reconcile(desk) == ["it ran unasked outside the limits"]
 
 
 def test_a_run_that_ignored_a_demotion_is_caught(desk, monkeypatch):
@@ -228,4 +257,5 @@ def test_the_check_loads_none_of_the_guard():
         subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
     )
     guard = {"authority.last_check", "authority.eligibility", "authority.versions", "policy.rules"}
-    assert "gateway.reconciler.check_authority" in loaded and loaded.isdisjoint(f"gateway.{name}" for name in guard)
+    assert "gateway.reconciler.check_authority" in loaded
+    assert loaded.isdisjoint(f"gateway.{name}" for name in guard)

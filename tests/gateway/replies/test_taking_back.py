@@ -6,7 +6,7 @@ import pytest
 
 from gateway.authority import claiming, settling
 from gateway.content import LookedUp
-from gateway.evidence import receipts
+from gateway.evidence import check_receipt, receipts
 from gateway.reconciler import rounds
 from gateway.rehearsal.phone import reply_to
 from gateway.store import tables
@@ -84,7 +84,7 @@ def test_the_whole_story_verifies_and_the_reconciler_finds_nothing(desk, approve
         desk.now += 100
         desk.answer(ask, text)
     assert desk.state(request) == "succeeded"
-    shown = desk.call(receipts.verify, desk.read(lambda tx: receipts.make(tx, desk.stored(request))), None)
+    shown = desk.call(check_receipt.verify, desk.read(lambda tx: receipts.make(tx, desk.stored(request))), None)
     assert [line.split()[2] for line in shown if " said " in line] == ["approve", "withdraw"] * 2 + ["approve"]
     desk.call(rounds.catch_up, desk.gateway)
     assert desk.rows(tables.findings) == []

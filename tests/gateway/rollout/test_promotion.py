@@ -1,14 +1,11 @@
-from datetime import date
-
 import pytest
 
-from gateway.intake import operating
-from gateway.reconciler import findings, rounds
+from gateway.reconciler import findings
 from gateway.refusals import Conflict
 from gateway.rollout import gate, promotion
 from gateway.store import tables
 from shadow.modes import Mode
-from tests.support.rollouts import decided, measures, mode, share, start
+from tests.support.rollouts import decided, mode, review, share, start
 
 AUTO = "auto-within-limits"
 
@@ -20,8 +17,8 @@ def drills(monkeypatch):
 
     async def drill(gateway, names, actor):
         played.append(names)
-        results = {name: promotion.Drilled({"replay": drill.failure}, None) for name in names}
-        await gateway.store.write(promotion._keep, gateway.config, results, actor)
+        results = {name: promotion.DrillResult({"replay": drill.failure}, None) for name in names}
+        await gateway.store.write(promotion._record_drill, gateway.config, results, actor)
         return results
 
     drill.failure, drill.played = None, played
@@ -46,18 +43,13 @@ def limit(desk, *domains):
     desk.reload()
 
 
-def review(desk, word):
-    desk.ran(request := desk.propose())
-    desk.answer(desk.ask(request, kind="review"), word)
-    return request
-
-
 def test_a_refusal_says_how_many_more_would_do(desk, drills):
     start(desk, "shadow", threshold=0.5)
     for needed in range(5, 0, -1):
         with pytest.raises(Conflict, match=f"{needed} more clean decisions? would do"):
             set_mode(desk, AUTO)
-        decided(desk), decided(desk, to=["joe@other.example"])
+        decided(desk)
+        decided(desk, to=["joe@other.example"])
     set_mode(desk, AUTO)
     assert mode(desk) == AUTO
 
@@ -68,7 +60,9 @@ def test_every_step_up_needs_a_drill_on_the_current_config(desk, drills):
     with pytest.raises(Conflict, match="replay: it ran twice"):
         set_mode(desk, "draft-only")
     drills.failure = None
-    set_mode(desk, "draft-only"), set_mode(desk, "approval-only"), set_mode(desk, "shadow")
+    set_mode(desk, "draft-only")
+    set_mode(desk, "approval-only")
+    set_mode(desk, "shadow")
     assert len(drills.played) == 2
     limit(desk, "other.example")
     set_mode(desk, "draft-only")
@@ -101,15 +95,16 @@ def test_wider_limits_inherit_neither_evidence_nor_promotion(desk, drills):
     earn(desk)
     set_mode(desk, AUTO)
     limit(desk, "customer.example", "other.example")
-    standing = desk.read(gate.standing, "send-reply")
-    assert standing.mode == "approval-only" and "suspended" in standing.note
+    assessment = desk.read(gate.assess, "send-reply")
+    assert assessment.mode == "approval-only"
+    assert "suspended" in assessment.note
     with pytest.raises(Conflict, match=r"5 more clean decisions would do\n- 5 earlier decisions do not count"):
         set_mode(desk, AUTO)
     for _ in range(5):
         decided(desk)
     limit(desk, "other.example")
     set_mode(desk, AUTO)
-    assert desk.read(gate.standing, "send-reply").evidence.of == 5
+    assert desk.read(gate.assess, "send-reply").evidence.of == 5
 
 
 def test_false_actions_demote_at_once_and_end_the_old_evidence(desk, drills):
@@ -122,56 +117,7 @@ def test_false_actions_demote_at_once_and_end_the_old_evidence(desk, drills):
     assert mode(desk) == "approval-only"
     assert desk.state(desk.propose()) == "pending"
     assert [row.topic for row in desk.rows(tables.notices, kind="alert")] == ["demoted"]
-    assert "5 of the last 5" in desk.read(gate.standing, "send-reply").note
+    assert "5 of the last 5" in desk.read(gate.assess, "send-reply").note
     with pytest.raises(Conflict, match=r"5 more clean decisions would do\n- .*demotion"):
         set_mode(desk, AUTO)
     assert share(desk, "false_action") == (5, 10)
-
-
-def test_unanswered_reviews_demote(desk):
-    start(desk, AUTO, {"sample": 1}, review_within="1d")
-    review(desk, "Approve")
-    desk.now += 1
-    desk.ran(desk.propose())
-    for hours, expected in ((23, AUTO), (2, "approval-only")):
-        desk.now += hours * 3600
-        desk.call(rounds.demote_where_due, desk.store)
-        assert mode(desk) == expected
-    assert share(desk, "reviews") == (1, 2)
-
-
-def flag(desk, request):
-    desk.write(operating.flag, desk.stored(request), "operator:alice", "It was wrong.")
-
-
-def test_only_drawn_runs_are_samples(desk):
-    start(desk, AUTO, {"sample": 0.5}, threshold=1)
-    requests = [desk.propose() for _ in range(40)]
-    desk.work()
-    drawn = {row.request_id for row in desk.rows(tables.reviews)}
-    assert 3 < len(drawn) < 37
-    assert {mail.header("X-Signoff-Request") for mail in desk.notices(kind="review")} == drawn
-    for request in requests * 2:
-        flag(desk, request)
-    assert share(desk, "false_action") == (len(drawn), len(drawn))
-    assert measures(desk).complaints == 40 - len(drawn)
-
-
-def test_a_flag_overturns_a_review_and_nothing_overturns_a_flag(desk):
-    start(desk, AUTO, {"sample": 1}, threshold=1)
-    flag(desk, review(desk, "Approve"))
-    desk.ran(request := desk.propose())
-    flag(desk, request)
-    desk.answer(desk.ask(request, kind="review"), "Approve")
-    assert share(desk, "false_action") == (2, 2)
-    assert desk.read(gate.standing, "send-reply").evidence.count == 2
-
-
-@pytest.mark.parametrize(("away_until", "asked"), [("2999-01-01", True), ("2001-01-01", False)])
-def test_the_substitute_of_someone_away_reviews(desk, away_until, asked):
-    desk.config["people"]["alice"] |= {"substitute": "bob", "away_until": date.fromisoformat(away_until)}
-    start(desk, AUTO, {"sample": 1}).ran(request := desk.propose())
-    assert desk.notices(request, "review", "alice")
-    for mail in desk.notices(request, "review", "bob"):
-        desk.answer(mail)
-    assert share(desk, "false_action") == (0, int(asked))

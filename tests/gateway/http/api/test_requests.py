@@ -29,7 +29,8 @@ def test_propose_repeat_revise_cancel(api):
     assert (made.status_code, repeat.status_code, made.json()) == (201, 200, repeat.json())
     path = f"/v1/requests/{made.json()['id']}"
     revised = api.put(path, json={"payload": body["payload"] | {"body": "New"}}).json()
-    assert revised["version"] == 2 and revised["payload_hash"] != made.json()["payload_hash"]
+    assert revised["version"] == 2
+    assert revised["payload_hash"] != made.json()["payload_hash"]
     assert api.post(f"{path}/cancel").json()["state"] == "cancelled"
     problem(api.post(f"{path}/cancel"), 409)
     problem(api.put(path, json={"payload": body["payload"]}), 409)
@@ -132,7 +133,9 @@ def test_another_tenants_action_looks_like_one_that_does_not_exist(desk):
 
 def test_the_api_is_documented(api):
     page = api.get("/docs").text
-    assert "PUT /v1/requests/{request_id}" in page and "payload_hash" in page and "<script" not in page
+    assert "PUT /v1/requests/{request_id}" in page
+    assert "payload_hash" in page
+    assert "<script" not in page
     assert {"/v1/requests", "/v1/requests/{request_id}/cancel"} <= api.get("/openapi.json").json()["paths"].keys()
     (refund,) = [each for each in api.get("/v1/actions").json()["actions"] if each["name"] == "refund"]
     assert refund["payload_schema"]["required"] == ["order", "amount"]

@@ -68,7 +68,8 @@ def test_every_change_needs_this_sessions_token_and_this_site(desk, made):
         fields, elsewhere = EVERY_FIELD | {"token": console.token}, {"Origin": "https://elsewhere.example"}
         assert console.http.post(f"/console{route}", data=fields, headers=elsewhere).status_code == 403
         assert console.get(route, **fields).status == 404
-    assert console.is_signed_in and changes(desk) == before
+    assert console.is_signed_in
+    assert changes(desk) == before
 
 
 def test_another_tenants_things_look_absent(desk, made):
@@ -88,7 +89,8 @@ def test_another_tenants_things_look_absent(desk, made):
         assert "No request matches" in dan.get("/requests", **terms).text
     assert "Nothing has been judged" in dan.get("/disagreements", action="send-reply").text
     assert changes(desk) == before
-    assert "0 of 0 actions" in (checked := dan.post("/findings/check")).text and "support" not in checked.text
+    assert "0 of 0 actions" in (checked := dan.post("/findings/check")).text
+    assert "support" not in checked.text
 
 
 def test_a_role_for_one_mailbox_shows_and_steers_nothing_of_another(desk, made):
@@ -111,7 +113,8 @@ def test_a_global_pause_is_shown_and_cannot_be_set_or_lifted(desk):
     desk.write(pauses.pause, "all", "operator:root", "moving house")
     assert all("the whole gateway" in console.get(route).text.lower() for route in PAGES)
     refused = console.post("/pauses/resume", scope="all")
-    assert refused.status == 403 and "signoff resume" in refused.text
+    assert refused.status == 403
+    assert "signoff resume" in refused.text
     assert desk.read(pauses.paused) == {"all": "moving house"}
 
 
@@ -122,7 +125,8 @@ def test_no_page_shows_a_grant_and_no_form_approves(desk, made):
     assert len(secrets) > 12
     for route in PAGES + [f"/requests/{request.id}" for request in made.values()]:
         page = console.get(route)
-        assert page.status == 200 and not any(secret in page.html for secret in secrets), route
+        assert page.status == 200, route
+        assert not any(secret in page.html for secret in secrets), route
     assert console.get(f"/requests/{made['pending'].id}/receipt").status == 409
 
     records = desk.rows(tables.approval_records)
@@ -145,7 +149,9 @@ def test_users_text_stays_text(desk):
     console.post("/pauses/pause", scope="tenant:default", reason=markup)
     shown = [console.get(route) for route in ("/requests", f"/requests/{request.id}", "/disagreements", "/pauses")]
     for page in shown:
-        assert "<i>" in page.text and not page.all("i") and "\u202e" not in page.html
+        assert "<i>" in page.text
+        assert not page.all("i")
+        assert "\u202e" not in page.html
     assert not console.get("/requests", text='"><i>', state='"><i>', before='"><i>', done="<i>").all("i")
 
 

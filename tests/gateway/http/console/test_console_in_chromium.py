@@ -24,7 +24,8 @@ def test_every_page_fits_a_small_phone(desk, chromium):
             page.evaluate("document.querySelectorAll('details').forEach(each => each.open = true)")
             assert page.evaluate("document.documentElement.scrollWidth") == 320, route
         assert page.evaluate("getComputedStyle(document.body).backgroundColor") == "rgb(17, 20, 18)"
-        assert page.locator("polyline").count() == 7 and page.locator("polyline").first.bounding_box()["width"] > 180
+        assert page.locator("polyline").count() == 7
+        assert page.locator("polyline").first.bounding_box()["width"] > 180
 
 
 def test_an_operator_works_without_scripts_under_a_sub_path(desk, chromium):
@@ -63,4 +64,5 @@ def test_a_passkey_signs_in(desk, chromium):
 
         page.goto(f"{url}/console")
         press(page, "Sign in with a passkey")
-        assert page.url == f"{url}/console" and "Alice Tanaka" in page.inner_text("header")
+        assert page.url == f"{url}/console"
+        assert "Alice Tanaka" in page.inner_text("header")

@@ -1,4 +1,4 @@
-from gateway.evidence import receipts
+from gateway.evidence import check_receipt
 from gateway.store import tables
 from outbound.targets.interface import Doubtful
 from tests.support import configs
@@ -16,7 +16,8 @@ def test_the_timeline_shows_who_approved_how_it_was_proved_and_what_ran(desk):
     told = ["Proposed", "Asked alice", "alice, by reply, on version 1", "DKIM pass", "SPF pass, not aligned"]
     told += ["DMARC pass", "whose word is only noted", "1 approval record", "Succeeded"]
     places = [text.index(each) for each in told]
-    assert places == sorted(places) and "without an audit event" not in text
+    assert places == sorted(places)
+    assert "without an audit event" not in text
 
 
 def test_the_timeline_names_other_proofs_and_a_run_on_policys_word(desk):
@@ -44,9 +45,11 @@ def test_an_execution_that_signoff_did_not_write_stands_out(desk):
 def test_an_edit_shows_both_versions(desk):
     edited, console = busy_morning(desk.start())["edited"], Console(desk)
     text = console.get("/disagreements").text
-    assert "− Your parcel left today. + Your parcel leaves tomorrow." in text and "has not left yet" in text
+    assert "− Your parcel left today. + Your parcel leaves tomorrow." in text
+    assert "has not left yet" in text
     text = console.get(f"/requests/{edited.id}", version=1).text
-    assert edited.payload_hash in text and text.index("Edited") < text.index("Policy judged version 2")
+    assert edited.payload_hash in text
+    assert text.index("Edited") < text.index("Policy judged version 2")
     assert edited.payload_hash not in console.get(f"/requests/{edited.id}").text
     assert console.get(f"/requests/{edited.id}", version=3).status == 404
 
@@ -56,7 +59,8 @@ def test_a_held_request_is_asked_again_with_a_reason(desk):
     assert "The approval mail bounced" in console.get("/queue").text
     assert "needs a reason" in console.post(f"/requests/{held.id}/resolve", resolution="ask").text
     console.post(f"/requests/{held.id}/resolve", resolution="ask", reason="her mailbox works again")
-    assert desk.state(held) == "pending" and len(desk.notices(held, "ask")) == 2
+    assert desk.state(held) == "pending"
+    assert len(desk.notices(held, "ask")) == 2
     assert "The queue is empty" in console.get("/queue").text
 
 
@@ -64,9 +68,11 @@ def test_an_unknown_outcome_is_recorded_and_runs_nothing(desk):
     desk.world.results.append(Doubtful("the connection broke"))
     desk.answer(desk.start().ask(request := desk.propose()))
     console = Console(desk)
-    assert desk.state(request) == "unknown" and "May have run" in console.get("/queue").text
+    assert desk.state(request) == "unknown"
+    assert "May have run" in console.get("/queue").text
     console.post(f"/requests/{request.id}/resolve", resolution="succeeded", reason="it is in the Sent folder")
-    assert desk.state(request) == "succeeded" and len(desk.ran(request)) == 1
+    assert desk.state(request) == "succeeded"
+    assert len(desk.ran(request)) == 1
 
 
 def test_cancel_and_flag_are_audited_and_refused_where_they_make_no_sense(desk):
@@ -105,7 +111,7 @@ def test_the_receipt_verifies_and_its_download_is_audited(desk):
     response = Console(desk).http.get(f"/console/requests/{sent.id}/receipt")
     assert response.headers["content-disposition"] == f'attachment; filename="{sent.id}.receipt.json"'
     assert response.headers["cache-control"] == "no-store"
-    assert "a mail from alice@acme.example" in " ".join(desk.call(receipts.verify, response.json(), None))
+    assert "a mail from alice@acme.example" in " ".join(desk.call(check_receipt.verify, response.json(), None))
     assert desk.events(sent)[-1]["event"] == "receipt.downloaded"
 
 
@@ -117,7 +123,9 @@ def test_refused_mail_has_its_reason_and_is_paged(desk):
         desk.deliver(b"From: a@b.example\r\nSubject: hello\r\n\r\nApprove\r\n")
     desk.call(desk.gateway.refusals.flush)
     text = console.get("/refused").text
-    assert "the body was changed after signing" in text and pending.id in text and "A reply was unclear" in text
+    assert "the body was changed after signing" in text
+    assert pending.id in text
+    assert "A reply was unclear" in text
     assert "It was a question." in text
     assert "It had no code that Signoff issued refused3" in text
 

@@ -62,7 +62,7 @@ def test_days_are_the_operators_own(desk):
 
 def test_pages_leave_nothing_out_and_a_search_names_its_window(desk, monkeypatch):
     monkeypatch.setattr(search, "PAGE", 2)
-    monkeypatch.setattr(search, "WINDOW", 5)
+    monkeypatch.setattr(search, "MOST_EXAMINED", 5)
     needle = desk.start().propose(configs.mail_payload(body="needle"))
     made, console = [needle] + [desk.propose() for _ in range(6)], Console(desk)
     listed, page = [], console.get("/requests")
@@ -71,8 +71,10 @@ def test_pages_leave_nothing_out_and_a_search_names_its_window(desk, monkeypatch
     assert listed == [request.id for request in reversed(made)]
 
     first = console.get("/requests", text="needle")
-    assert "No match so far" in first.text and "Looked through 5 requests" in first.text
-    assert ids(last := older(console, first)) == [needle.id] and "That is all of them" in last.text
+    assert "No match so far" in first.text
+    assert "Looked through 5 requests" in first.text
+    assert ids(last := older(console, first)) == [needle.id]
+    assert "That is all of them" in last.text
 
 
 def test_no_search_sorts_or_scans_history(desk):
@@ -92,7 +94,8 @@ def test_no_search_sorts_or_scans_history(desk):
     with desk.store.engine.connect() as connection:
         for statement, values in sent:
             plan = str(connection.exec_driver_sql(f"EXPLAIN QUERY PLAN {statement}", values).all())
-            assert "SCAN" not in plan and "TEMP B-TREE" not in plan, statement
+            assert "SCAN" not in plan, statement
+            assert "TEMP B-TREE" not in plan, statement
             for column in ("state", "action"):
                 assert (f"requests.{column} = " in statement) == (f"{column}=?" in plan), statement
     assert len(sent) > 12

@@ -23,7 +23,8 @@ def test_a_link_survives_previews_and_then_works_once(desk):
     link, browser = link_for(desk.start()), Browser(desk)
     assert desk.client().head(link).status_code == 200
     preview = desk.client().get(link)
-    assert "Alice Tanaka" in preview.text and "set-cookie" not in preview.headers
+    assert "Alice Tanaka" in preview.text
+    assert "set-cookie" not in preview.headers
 
     browser.open(link)
     entered = browser.submit()
@@ -31,7 +32,8 @@ def test_a_link_survives_previews_and_then_works_once(desk):
     cookie = entered.response.history[0].headers["set-cookie"]
     assert all(part in cookie for part in ("__Secure-", "HttpOnly", "; Secure", "SameSite=lax", "Path=/console"))
     again = Page(desk.client().post(link))
-    assert again.status == 403 and "has been used" in again.text
+    assert again.status == 403
+    assert "has been used" in again.text
     assert console_events(desk) == [
         ("console.link-made", "operator:test"),
         ("console.signed-in", "operator:alice"),
@@ -43,7 +45,8 @@ def test_neither_links_nor_sessions_are_stored_and_one_is_not_the_other(desk):
     console, link = Console(desk.start()), link_for(desk)
     ((name, session),) = console.http.cookies.items()
     kept = repr([desk.rows(console_tokens), desk.events()])
-    assert session not in kept and link.rpartition("/")[2] not in kept
+    assert session not in kept
+    assert link.rpartition("/")[2] not in kept
     assert desk.client().post(f"/console/sign-in/{session}").status_code == 403
     as_session = desk.client().get("/console", headers={"Cookie": f"{name}={link.rpartition('/')[2]}"})
     assert as_session.url.path == "/console/sign-in"
@@ -71,7 +74,8 @@ def test_a_changed_person_loses_link_and_session_for_good(desk, change):
     console, link, before = Console(desk.start()), link_for(desk), desk.config["people"]["alice"]
     desk.config["people"]["alice"] = before | change
     desk.reload()
-    assert not console.is_signed_in and desk.client().post(link).status_code == 403
+    assert not console.is_signed_in
+    assert desk.client().post(link).status_code == 403
     desk.config["people"]["alice"] = before
     desk.reload()
     assert not console.is_signed_in
@@ -87,7 +91,8 @@ def test_a_session_cannot_be_given_to_another_person_in_the_database(desk):
 def test_a_restore_revives_no_session(desk):
     console = Console(desk.start())
     desk.write(recovery.recover, "operator:test")
-    assert not console.is_signed_in and Console(desk).is_signed_in
+    assert not console.is_signed_in
+    assert Console(desk).is_signed_in
 
 
 def test_signing_out_ends_the_session_on_the_server(desk):
@@ -95,9 +100,11 @@ def test_signing_out_ends_the_session_on_the_server(desk):
     copied = dict(laptop.http.cookies)
     assert "You are signed out" in laptop.post("/sign-out").text
     laptop.http.cookies.update(copied)
-    assert not laptop.is_signed_in and phone.is_signed_in
+    assert not laptop.is_signed_in
+    assert phone.is_signed_in
     phone.post("/sign-out", everywhere="yes")
-    assert not tablet.is_signed_in and dan.is_signed_in
+    assert not tablet.is_signed_in
+    assert dan.is_signed_in
 
 
 def by_passkey(desk, device):
@@ -117,8 +124,11 @@ def test_a_passkey_signs_in_once_and_its_removal_ends_the_session(desk):
 
 def test_a_passkey_without_the_role_opens_nothing(desk):
     browser, _, refused = by_passkey(desk, enrol(desk.start(), "bob"))
-    assert refused.status == 403 and "operator role" in refused.text
-    assert not browser.http.cookies and desk.rows(tables.passkeys) and not desk.rows(console_tokens)
+    assert refused.status == 403
+    assert "operator role" in refused.text
+    assert not browser.http.cookies
+    assert desk.rows(tables.passkeys)
+    assert not desk.rows(console_tokens)
 
 
 @pytest.fixture
@@ -136,7 +146,8 @@ def signoff(desk, monkeypatch, capsys):
 def test_the_command_prints_the_link_alone_and_only_for_an_operator(desk, signoff):
     desk.start()
     status, out, _ = signoff("alice")
-    assert status == 0 and re.fullmatch(r"https://signoff\.example/console/sign-in/\w{48}\n", out)
+    assert status == 0
+    assert re.fullmatch(r"https://signoff\.example/console/sign-in/\w{48}\n", out)
     assert desk.client().get(out.strip()).status_code == 200
     assert signoff("bob") == (1, "", 'signoff: bob does not have the role "operator"\n')
     assert signoff() == (2, "", "signoff: name one of the operators: alice, dan\n")
