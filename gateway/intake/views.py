@@ -4,7 +4,7 @@ The names and descriptions of these models are published in the OpenAPI document
 """
 
 from datetime import UTC, datetime
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import BaseModel, Field, GetPydanticSchema
 
@@ -20,6 +20,8 @@ from shadow.modes import Mode, lowest
 
 # The published schema promises clients a string here, and no fixed list of words.
 _AS_STRING = GetPydanticSchema(lambda _, schema_of: schema_of(str))
+# FastAPI would publish `Effect` itself as a schema of its own, so its members are listed.
+_Verdict = Literal[Effect.ASK, Effect.RUN, Effect.MANUAL, Effect.DENY]
 
 
 class Reason(BaseModel):
@@ -36,7 +38,7 @@ class RequestView(BaseModel):
     payload_hash: str = Field(description="SHA-256 of all that the approver is shown and that will run.")
     mode: Mode = Field(description="The rollout mode that applies to this version.")
     risk: Annotated[Risk, _AS_STRING]
-    verdict: Annotated[Effect, _AS_STRING] = Field(description="What policy said: ask, run or manual.")
+    verdict: Annotated[_Verdict, _AS_STRING] = Field(description="What policy said: ask, run or manual.")
     reasons: list[Reason] = Field(description="Why it is outside the limits for running unasked.")
     detail: str | None = Field(description="Why it is in this state; for a rejection, the approver's reason.")
     result: Payload | None = Field(description="What the target reported.")

@@ -86,17 +86,33 @@ def test_changed_rows(desk, table, changes, cause):
     assert cause in found
 
 
-@pytest.mark.parametrize(
+each_malformation = pytest.mark.parametrize(
     "change",
     [{"target": "pigeon"}, {"source": {"unknown": 1}}, {"source": 7}, {"payload": {}}, {"payload": None}],
     ids=str,
 )
-def test_malformed_content_is_a_finding_and_hides_no_other(desk, change):
+
+
+def spoil(desk, change):
     request = decided(start(desk))
     content = desk.read(lifecycle.current, desk.stored(request)).content | change
     desk.write(lambda tx: tx.update(tables.versions, {"request_id": request.id}, content=content))
+
+
+@each_malformation
+def test_malformed_content_is_a_finding_and_hides_no_other(desk, change):
+    spoil(desk, change)
     plant(desk, desk.propose())
     assert sorted(reconcile(desk)) == ["it ran with no valid approval record", MALFORMED_ROWS]
+
+
+@each_malformation
+def test_the_owner_is_told_of_malformed_content(desk, change):
+    spoil(desk, change)
+    reconcile(desk)
+    desk.work()
+    (alert,) = desk.notices(kind="alert")
+    assert MALFORMED_ROWS in " ".join(alert.text().split())
 
 
 @pytest.mark.parametrize("event", ["execution.claimed", "mode.changed"])
