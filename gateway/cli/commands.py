@@ -29,7 +29,13 @@ _REQUESTS = {
     "rollback": "operating",
 }
 _MODE = {"set": "promoting", "show": "modes"}
-_AUDIT = {"verify": "receipts", "export": "audit", "checkpoint": "audit", "receipt": "receipts", "key": "audit"}
+_AUDIT = {
+    "verify": "receipts",
+    "export": "audit_chain",
+    "checkpoint": "audit_chain",
+    "receipt": "receipts",
+    "key": "audit",
+}
 
 
 SECTIONS = {
