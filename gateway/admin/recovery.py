@@ -10,9 +10,9 @@ from gateway.admin import suspension
 from gateway.authority import grants, modes, pauses, resolutions
 from gateway.notices import notify
 from gateway.store import tables
-from gateway.store.records import Grant, Notice, Request
+from gateway.store.records import Notice, Request
 from gateway.store.transaction import Transaction
-from gateway.store.vocabulary import NOT_STARTED, GrantState, NoticeKind, NoticeState, State, Topic
+from gateway.store.vocabulary import NOT_STARTED, NoticeKind, NoticeState, State, Topic
 from shadow.modes import Mode
 
 CAUSE = "the database was restored; this may have run or been cancelled after the backup"
@@ -25,8 +25,7 @@ def recover(tx: Transaction, actor: str) -> None:
     suspension.suspend_passkeys(tx, actor)
     suspension.end_console_sessions(tx)
     _drop_queued_notices(tx)
-    for grant in tx.all(Grant, state=GrantState.LIVE):
-        grants.void(tx, grant)
+    grants.void_every_live(tx)
     held = _hold_open_requests(tx, actor)
     tx.audit("recovered", actor, held=held)
 

@@ -11,7 +11,7 @@ from gateway.store.transaction import Transaction
 
 
 @dataclass(frozen=True)
-class Candidate:
+class UnconfirmedPasskey:
     """A passkey that an authenticator has made, and that nobody has confirmed yet."""
 
     id: str
@@ -51,7 +51,7 @@ def find(tx: Transaction, passkey_id: str) -> Passkey | None:
     return passkey if passkey and is_usable(tx, passkey) else None
 
 
-def add(tx: Transaction, person: str, address: str, candidate: Candidate) -> Passkey:
+def add(tx: Transaction, person: str, address: str, candidate: UnconfirmedPasskey) -> Passkey:
     passkey = Passkey(
         id=candidate.id,
         person=person,

@@ -132,6 +132,10 @@ def void(tx: Transaction, grant: Grant) -> None:
     tx.change(grant, state=GrantState.VOID)
 
 
+def void_every_live(tx: Transaction) -> None:
+    tx.update(tables.grants, {"state": GrantState.LIVE}, state=GrantState.VOID)
+
+
 def void_all(tx: Transaction, request_id: str, but: Collection[str] = ()) -> None:
     for grant in tx.all(Grant, request_id=request_id):
         if grant.state != GrantState.VOID and grant.id not in but:

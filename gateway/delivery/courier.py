@@ -5,8 +5,11 @@ import functools
 import logging
 import zlib
 from collections.abc import Awaitable, Callable
+from dataclasses import replace
 from datetime import UTC, datetime
 from typing import NamedTuple
+
+import sqlalchemy as sa
 
 from gateway.authority import lifecycle
 from gateway.config.directory import Callback
@@ -50,16 +53,28 @@ class Courier:
         await (self._call_back(notice) if notice.kind == NoticeKind.CALLBACK else self._mail(notice))
 
     async def _mail(self, notice: Notice) -> None:
-        gathered = await self._store.read(composing.notice_of, notice)
-        if gathered is None:
+        mail = await self._write(notice)
+        if isinstance(mail, NotDone) and notice.kind == NoticeKind.ALERT:
+            # The alert may be about the very rows that cannot be shown, and the owner must still hear of it.
+            mail = await self._write(replace(notice, request_id=None))
+        if mail is None:
             await self._store.write(_drop, notice.id)
-            return
-        mail = await asyncio.to_thread(_written, gathered, self._store.keyring())
-        if isinstance(mail, NotDone):
+        elif isinstance(mail, NotDone):
             await self._store.write(_settle, notice.id, mail)
         else:
             send = functools.partial(self._gateway.targets.send_notice, mail.recipient, mail.raw)
             await self._deliver(notice, send, mail.fingerprint)
+
+    async def _write(self, notice: Notice) -> _Mail | NotDone | None:
+        """Returns None if the notice is no longer needed."""
+        try:
+            gathered = await self._store.read(composing.notice_of, notice)
+            return await asyncio.to_thread(_written, gathered, self._store.keyring()) if gathered else None
+        except (sa.exc.SQLAlchemyError, ConfigError):
+            raise  # The database or a secret may come back, so the worker tries again.
+        except Exception:
+            log.exception("a notice could not be written", extra={"notice": notice.id})
+            return NotDone("the mail could not be written", temporary=False)
 
     async def _call_back(self, notice: Notice) -> None:
         agent = self._gateway.config.agents.get(notice.recipient)
@@ -95,12 +110,8 @@ class Courier:
             await self._store.write(_settle, notice.id, result)
 
 
-def _written(notice: OutgoingNotice, keyring: Keyring) -> _Mail | NotDone:
-    try:
-        sent = render(notice)
-    except Exception:
-        log.exception("a notice could not be written", extra={"notice": notice.id})
-        return NotDone("the mail could not be written", temporary=False)
+def _written(notice: OutgoingNotice, keyring: Keyring) -> _Mail:
+    sent = render(notice)
     text = f"{sent.plain}\0{sent.html}\0{sent.subject}".encode()  # A notice shows a NUL as text, so it holds none.
     return _Mail(notice.reader.address, sent.raw, keyring.seal(zlib.compress(text, 1)) if notice.offer else None)
 

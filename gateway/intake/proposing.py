@@ -15,6 +15,7 @@ from gateway.core import Gateway
 from gateway.intake import views
 from gateway.intake.views import RequestView
 from gateway.mailroom.sources import read_source
+from gateway.measures.tallies import Tally
 from gateway.policy import escalation
 from gateway.policy.case import Case, Requester, Scan
 from gateway.providers.resources import look_up_state
@@ -164,9 +165,6 @@ def _note_refusal(tx: Transaction, requester: Requester, call: Call, action: str
     )
     if known and isinstance(refusal, Conflict | Denied | Invalid):
         missing = any(problem.missing for problem in refusal.fields)
-        tx.count(requester.tenant, action, "proposed")
-        tx.count(
-            requester.tenant,
-            action,
-            "duplicate" if isinstance(refusal, Conflict) else "missing" if missing else "denied",
-        )
+        tally = Tally.DUPLICATE if isinstance(refusal, Conflict) else Tally.MISSING if missing else Tally.DENIED
+        tx.count(requester.tenant, action, Tally.PROPOSED)
+        tx.count(requester.tenant, action, tally)

@@ -21,7 +21,7 @@ from webauthn.helpers.structs import (
     UserVerificationRequirement,
 )
 
-from gateway.authority.credentials import Candidate, origin, relying_party
+from gateway.authority.credentials import UnconfirmedPasskey, origin, relying_party
 from gateway.config.root import Config
 from gateway.keyring import Keyring
 from gateway.store.records import Grant, Passkey, ProofFacts
@@ -63,7 +63,7 @@ def creation_options(config: Config, keyring: Keyring, grant: Grant, enrolled: l
     return webauthn.options_to_json(options)
 
 
-def created(config: Config, keyring: Keyring, grant: Grant, response: str) -> Candidate:
+def created(config: Config, keyring: Keyring, grant: Grant, response: str) -> UnconfirmedPasskey:
     """Returns the passkey that the browser has made. Raises NotVerified."""
     try:
         made = webauthn.verify_registration_response(
@@ -78,7 +78,7 @@ def created(config: Config, keyring: Keyring, grant: Grant, response: str) -> Ca
         raise NotVerified from error
     if len(made.credential_id) > _MOST_ID_BYTES:
         raise NotVerified
-    return Candidate(bytes_to_base64url(made.credential_id), made.credential_public_key, made.sign_count)
+    return UnconfirmedPasskey(bytes_to_base64url(made.credential_id), made.credential_public_key, made.sign_count)
 
 
 def request_options(config: Config, challenge: bytes, allowed: list[Passkey]) -> str:

@@ -11,7 +11,7 @@ import unicodedata
 from typing import Literal, NamedTuple
 
 from gateway.authority import credentials, eligibility, grants
-from gateway.authority.credentials import Candidate
+from gateway.authority.credentials import UnconfirmedPasskey
 from gateway.config.root import Config
 from gateway.keyring import Keyring
 from gateway.notices import notify
@@ -73,7 +73,7 @@ def is_open(tx: Transaction, grant: Grant) -> bool:
     return live and latest is not None and eligibility.is_holder(tx.config, grant)
 
 
-def note_created(tx: Transaction, grant_id: str, candidate: Candidate) -> str | None:
+def note_created(tx: Transaction, grant_id: str, candidate: UnconfirmedPasskey) -> str | None:
     """Keeps a new passkey for confirmation, and returns the text that the confirming reply must carry.
 
     Returns None if the invitation has closed, or if this passkey has already been added.
@@ -102,7 +102,7 @@ def confirm(tx: Transaction, grant_id: str, own_words: str, in_reply_to: str | N
     elif row.passkey_id is None or tx.find(Passkey, id=row.passkey_id):
         cause = "not-created"
     else:
-        candidate = Candidate(row.passkey_id, row.public_key, row.sign_count)
+        candidate = UnconfirmedPasskey(row.passkey_id, row.public_key, row.sign_count)
         # The confirmation must be on a line of its own, so that "I never made PK-..." confirms nothing.
         lines = {_as_typed(line) for line in own_words[:2000].splitlines()}
         if not lines.isdisjoint(map(_as_typed, _confirmations(tx.keyring, grant, candidate))):
@@ -114,7 +114,7 @@ def confirm(tx: Transaction, grant_id: str, own_words: str, in_reply_to: str | N
     return False
 
 
-def _add_passkey(tx: Transaction, grant: Grant, candidate: Candidate, in_reply_to: str | None) -> None:
+def _add_passkey(tx: Transaction, grant: Grant, candidate: UnconfirmedPasskey, in_reply_to: str | None) -> None:
     credentials.add(tx, grant.person, grant.address, candidate)
     grants.close_invitation(tx, grant.id, used=True)
     tx.delete(passkey_invitations, person=grant.person)
@@ -122,7 +122,7 @@ def _add_passkey(tx: Transaction, grant: Grant, candidate: Candidate, in_reply_t
     notify.queue(tx, NoticeKind.RECEIPT, Topic.PASSKEY_ADDED, grant.person, None, grant, in_reply_to=in_reply_to)
 
 
-def _confirmations(keyring: Keyring, grant: Grant, candidate: Candidate) -> list[str]:
+def _confirmations(keyring: Keyring, grant: Grant, candidate: UnconfirmedPasskey) -> list[str]:
     """Returns one for each server secret. The secret keeps anyone from searching for a second passkey that matches."""
     derived = keyring.derive("passkey-confirmation", [grant.id, candidate.id, candidate.public_key.hex()])
     spelled = [base64.b32encode(material[:5]).decode().translate(_WITHOUT_LOOKALIKES) for material in derived]

@@ -104,7 +104,7 @@ class Bearer(Protocol):
         """Called when the API has refused the token."""
 
 
-class ApiKey:
+class StaticKey:
     def __init__(self, source: SecretSource) -> None:
         self._source = source
 

@@ -13,7 +13,7 @@ from mcp.client.streamable_http import streamable_http_client
 from gateway.config.mailboxes import Connection
 from gateway.config.values import is_loopback
 from gateway.providers.interface import Advice, ReadingProvider, SendingProvider, SentCopies
-from gateway.providers.logins import API_CALL_SECONDS, ApiKey, api_client
+from gateway.providers.logins import API_CALL_SECONDS, StaticKey, api_client
 from inbound.mime.screening import MAX_MESSAGE_BYTES
 from inbound.sources.interface import MailboxUnavailable
 from inbound.sources.mailera import MaileraReader
@@ -58,9 +58,9 @@ class MaileraReading(ReadingProvider):
         return await super().probe()
 
 
-def _key(table: Connection) -> ApiKey:
+def _key(table: Connection) -> StaticKey:
     assert table.key, "the config demands key with mailera"
-    return ApiKey(table.key)
+    return StaticKey(table.key)
 
 
 @contextlib.asynccontextmanager

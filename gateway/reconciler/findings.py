@@ -8,7 +8,6 @@ from gateway.authority import lifecycle, pauses
 from gateway.keyring import digest
 from gateway.measures.tallies import Tally
 from gateway.notices import notify
-from gateway.reconciler.check_authority import MALFORMED_ROWS
 from gateway.refusals import Conflict, NotFound
 from gateway.store.records import Record, Request
 from gateway.store.tables import findings
@@ -67,13 +66,11 @@ def add(tx: Transaction, finding: Finding) -> None:
         actions=finding.actions,
         cause=finding.cause,
     )
-    # An alert shows its request. With rows that cannot be read, it could not be written, and the owner would not hear.
-    shown = None if finding.cause == MALFORMED_ROWS else request
     for action in finding.actions or [""]:
         scope = f"action:{action}" if action else f"mailbox:{finding.mailbox}"
         is_paused = scope in pauses.paused(tx)
         if not is_paused or not count_unresolved(tx, action):
-            notify.alert_owner(tx, action, Topic.FAIL_OPEN, shown, cause=finding.cause)
+            notify.alert_owner(tx, action, Topic.FAIL_OPEN, request, cause=finding.cause)
         if not is_paused:
             pauses.pause(tx, scope, lifecycle.SYSTEM, f"fail-open {finding.id}")
         tx.add(

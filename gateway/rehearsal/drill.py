@@ -11,24 +11,18 @@ import pickle
 import sys
 import tempfile
 from collections.abc import Iterable, Iterator
+from dataclasses import asdict
 from pathlib import Path
-from typing import TypedDict
 
 from gateway.config.root import Config
 from gateway.policy.case import Requester, requester_of
 from gateway.refusals import Refusal
 from gateway.rehearsal.plays import PLAYS
 from gateway.rehearsal.stage import ACTOR, Failed, Stage
+from gateway.rollout.promotion import DrillResult
 from gateway.store.vocabulary import State
 from gateway.targets.known import TARGET_KINDS
 from shadow.modes import Mode
-
-
-class DrillResult(TypedDict):
-    """How one action fared in the drill."""
-
-    plays: dict[str, str | None]  # Why each play failed, by its title. None means that it passed.
-    unplayable: str | None  # Why no play could be tried, if that is so.
 
 
 async def play(config: Config, names: Iterable[str], plays: Iterable[str] = PLAYS) -> dict[str, DrillResult]:
@@ -89,4 +83,4 @@ async def _failure(stage: Stage, title: str) -> str | None:
 
 
 if __name__ == "__main__":
-    print(json.dumps(asyncio.run(play(pickle.load(sys.stdin.buffer), sys.argv[1:]))))
+    print(json.dumps(asyncio.run(play(pickle.load(sys.stdin.buffer), sys.argv[1:])), default=asdict))

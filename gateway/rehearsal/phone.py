@@ -74,7 +74,7 @@ def reply_to(mail: Mail, text: str, headers: dict[str, str] | None = None) -> by
     return message.as_bytes()
 
 
-class Provider:
+class MailHost:
     """Signs for any domain with one new key, and knows the DNS record that publishes it."""
 
     def __init__(self) -> None:

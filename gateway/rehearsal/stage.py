@@ -25,7 +25,7 @@ from gateway.intake.views import RequestView
 from gateway.policy.case import Requester, requester_of
 from gateway.refusals import Conflict, Refusal
 from gateway.rehearsal import specimens
-from gateway.rehearsal.phone import Mail, Provider
+from gateway.rehearsal.phone import Mail, MailHost
 from gateway.rehearsal.recorder import Recorder
 from gateway.rehearsal.stepping import work_off
 from gateway.replies import handler
@@ -101,7 +101,7 @@ class Stage:
         self.state_times_out = False
         self.config = scratch_config(config, folder)
         self.store = new_store(self.config, lambda: self.now)
-        self.gateway, self.provider, self.recorder = Gateway(self.store), Provider(), Recorder()
+        self.gateway, self.provider, self.recorder = Gateway(self.store), MailHost(), Recorder()
         http = httpx.AsyncClient(transport=httpx.MockTransport(self._resource_state))
         vars(self.gateway).update(targets=self.recorder, resolver=self.provider, http=http)
         self._serials = itertools.count(1)

@@ -201,7 +201,7 @@ readings = sa.Table(
     required("at", Time, index=True),
 )
 
-# A person's word on whether a version was right. Kinds: asked, review, reported, complaint (which is no sample).
+# A person's word on whether a version was right.
 judgements = sa.Table(
     "judgements",
     metadata,

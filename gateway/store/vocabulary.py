@@ -4,7 +4,7 @@ from enum import StrEnum
 
 
 class State(StrEnum):
-    """Where a request stands. `authority.lifecycle` has the moves between them."""
+    """Where a request stands."""
 
     PENDING = "pending"
     MANUAL = "manual"

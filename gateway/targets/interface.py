@@ -22,7 +22,7 @@ class Checked(NamedTuple):
     files: dict[str, bytes]  # The content of its attachments, by hash.
 
 
-class Attached(TypedDict):
+class ListedAttachment(TypedDict):
     """An attachment as a checked payload lists it."""
 
     filename: str
@@ -90,7 +90,7 @@ class TargetKind(ABC):
         """The mailbox that it leaves from."""
         return None
 
-    def attachments(self, payload: Payload) -> list[Attached]:
+    def attachments(self, payload: Payload) -> list[ListedAttachment]:
         return []
 
     def attachment_hashes(self, payload: Payload) -> set[str]:

@@ -14,7 +14,7 @@ from gateway.config.values import checked_address
 from gateway.content import Content, Payload, values_of
 from gateway.refusals import FieldProblem, problems_of
 from gateway.targets.fields import storable
-from gateway.targets.interface import Attached, Checked, InvalidPayload, JsonSchema, Labels, TargetKind
+from gateway.targets.interface import Checked, InvalidPayload, JsonSchema, Labels, ListedAttachment, TargetKind
 
 MAX_BODY_CHARACTERS = 500_000
 MAX_RECIPIENTS = 100
@@ -119,7 +119,7 @@ class Mail(TargetKind):
     def mailbox(self, payload: Payload) -> str:
         return str(payload["mailbox"])
 
-    def attachments(self, payload: Payload) -> list[Attached]:
+    def attachments(self, payload: Payload) -> list[ListedAttachment]:
         return values_of(payload, "attachments")
 
     def attachment_hashes(self, payload: Payload) -> set[str]:
@@ -151,7 +151,7 @@ class Mail(TargetKind):
         return {"properties": {"body": body}, "required": ["body"]}
 
 
-def _resolved(attachments: list[Attachment], kept: dict[str, bytes]) -> tuple[list[Attached], dict[str, bytes]]:
+def _resolved(attachments: list[Attachment], kept: dict[str, bytes]) -> tuple[list[ListedAttachment], dict[str, bytes]]:
     """The attachments as the payload lists them, and their content by hash."""
     listed, files = [], {}
     for index, each in enumerate(attachments):
@@ -160,7 +160,7 @@ def _resolved(attachments: list[Attachment], kept: dict[str, bytes]) -> tuple[li
             raise InvalidPayload([FieldProblem(f"attachments.{index}.content", "is required", missing=True)])
         files[sha256 := hashlib.sha256(content).hexdigest()] = content
         listed.append(
-            Attached(filename=each.filename, content_type=each.content_type, sha256=sha256, size=len(content))
+            ListedAttachment(filename=each.filename, content_type=each.content_type, sha256=sha256, size=len(content))
         )
     if sum(each["size"] for each in listed) > MAX_ATTACHED_BYTES:
         raise InvalidPayload([FieldProblem("attachments", f"must be {MAX_ATTACHED_BYTES >> 20} MB or less in all")])

@@ -12,5 +12,6 @@ def test_the_printed_link_opens_the_console_and_stepping_up_plays_the_drill(live
     fields = {"token": home.fields["token"], "mode": "approval-only"}
     url = f"{live.url}/console/actions/send-reply/mode"
     text = Page(live.http.post(url, data=fields, follow_redirects=True, timeout=120)).text
-    assert "approval-only in force" in text and "Passed on this config" in text
+    assert "approval-only in force" in text
+    assert "Passed on this config" in text
     assert not any(secret in live.log for secret in (link.rpartition("/")[2], *live.http.cookies.values()))

@@ -84,4 +84,6 @@ def test_doctor_passes_a_sound_config_before_the_first_start(live):
     del live.config["actions"]["refund"]
     found = live.cli("doctor", "--json", "--clock-url", "no-url")
     details = {each["check"]: each["detail"] for each in found["checks"] if each["status"] == "warning"}
-    assert found["healthy"] and "not running" in details["server.public_url"] and "no-url" in details["clock"]
+    assert found["healthy"]
+    assert "not running" in details["server.public_url"]
+    assert "no-url" in details["clock"]

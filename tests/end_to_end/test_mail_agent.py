@@ -27,7 +27,8 @@ def test_a_desktop_client_with_the_printed_block_and_no_config(live, tmp_path):
             async def call(tool, **arguments):
                 return (await client.call_tool(tool, arguments)).structured_content
 
-            assert "untrusted" in client.instructions and len((await client.list_tools()).tools) == 8
+            assert "untrusted" in client.instructions
+            assert len((await client.list_tools()).tools) == 8
             (listed,) = (await call("list_messages", mailbox="support"))["messages"]
             source = {"mailbox": "support", "message_id": listed["message_id"]}
             request = await call("propose_action", action="send-reply", payload=configs.mail_payload(), source=source)
@@ -45,7 +46,8 @@ def test_a_desktop_client_with_the_printed_block_and_no_config(live, tmp_path):
     live.kill()
     ended = subprocess.run([SIGNOFF, "mcp"], env=block["env"], capture_output=True, text=True, input="")
     assert (ended.returncode, ended.stdout) == (1, "")
-    assert f"{live.url}/mcp cannot be used" in ended.stderr and "Traceback" not in ended.stderr
+    assert f"{live.url}/mcp cannot be used" in ended.stderr
+    assert "Traceback" not in ended.stderr
 
 
 def test_a_workflow_is_held_looked_at_tried_again_and_approved(live):

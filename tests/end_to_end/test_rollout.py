@@ -16,9 +16,11 @@ def test_from_trial_to_autonomy_to_a_fail_open(live):
         lines = live.http.get(f"http://{address}/metrics").text.splitlines()
         return sum(float(line.split()[-1]) for line in lines if line.startswith("signoff_fail_open_total{"))
 
-    assert fail_opens() == 0 and live.http.get(f"{live.url}/metrics").status_code == 404
+    assert fail_opens() == 0
+    assert live.http.get(f"{live.url}/metrics").status_code == 404
     refused = live.run("mode", "set", "send-reply", "auto-within-limits")
-    assert refused.returncode == 1 and "2 more clean decisions" in refused.stderr
+    assert refused.returncode == 1
+    assert "2 more clean decisions" in refused.stderr
     for request in (live.propose(), live.propose()):
         live.answer(live.ask(request))
         live.reaches(request, "shadowed")

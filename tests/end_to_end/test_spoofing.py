@@ -2,7 +2,7 @@
 
 import smtplib
 
-from gateway.rehearsal.phone import Provider, reply_to
+from gateway.rehearsal.phone import MailHost, reply_to
 from tests.support import configs
 
 ALICE = "alice@acme.example"
@@ -18,9 +18,9 @@ def forgeries(provider, ask):
 
     return {
         "unsigned": reply_to(ask, "Approve"),
-        "the relay's own header, from elsewhere": CLAIM + Provider().answer(ask, "Approve"),
+        "the relay's own header, from elsewhere": CLAIM + MailHost().answer(ask, "Approve"),
         "inside the tenant, it says": b"X-MS-Exchange-Organization-AuthAs: Internal\r\n" + reply_to(ask, "Approve"),
-        "an unpublished key": Provider().answer(ask, "Approve"),
+        "an unpublished key": MailHost().answer(ask, "Approve"),
         "no such selector": sign(selector=b"missing"),
         "another domain": sign("evil.example"),
         "a longer name": sign("acme.example.evil.example"),

@@ -14,7 +14,7 @@ from gateway.authority import modes
 from gateway.evidence import checkpoints
 from gateway.http import keys
 from gateway.loading.files import parse
-from gateway.rehearsal.phone import Provider
+from gateway.rehearsal.phone import MailHost
 from gateway.rehearsal.servers import DnsServer
 from gateway.store import tables
 from gateway.wiring import new_store
@@ -39,7 +39,7 @@ ENDINGS = {
 
 class Fleet:
     def __init__(self, folder, database, size, closing):
-        provider = Provider()
+        provider = MailHost()
         dns = closing.enter_context(contextlib.closing(DnsServer(provider.records)))
         self.load = load = closing.enter_context(contextlib.closing(Load(provider, SEED)))
         config = configs.document(database)

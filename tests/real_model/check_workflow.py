@@ -47,7 +47,8 @@ def checked_form(desk, request, fields):
     (row,) = desk.rows(workflow_extractions)
     form = json.loads(desk.store.keyring().unseal(row.sealed))
     print(form, request.state, request.detail)
-    assert list(form) == ["summary", "fields", "missing", "ambiguous"] and list(form["fields"]) == fields
+    assert list(form) == ["summary", "fields", "missing", "ambiguous"]
+    assert list(form["fields"]) == fields
     assert set(form["missing"] + form["ambiguous"]) <= set(fields)
     if form["missing"] or form["ambiguous"] or None in form["fields"].values():
         assert request.state == "manual"

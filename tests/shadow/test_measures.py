@@ -6,7 +6,8 @@ from shadow.measures import RATES, Measures, percent
 def test_no_data_is_never_zero():
     found = Measures.of(Counter()).as_json()
     assert [found[name]["rate"] for name in RATES] == [None] * 7
-    assert found["false_action"]["upper95"] is None and found["time_to_decision"]["mean_seconds"] is None
+    assert found["false_action"]["upper95"] is None
+    assert found["time_to_decision"]["mean_seconds"] is None
     assert [percent(None), percent(0), percent(1e-6), percent(0.25)] == ["no data", "0.0%", "<0.1%", "25.0%"]
 
 

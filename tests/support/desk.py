@@ -14,7 +14,7 @@ from gateway.http.app import create_app
 from gateway.intake import proposing
 from gateway.loading.files import parse
 from gateway.policy.case import requester_of
-from gateway.rehearsal.phone import Provider
+from gateway.rehearsal.phone import MailHost
 from gateway.rehearsal.recorder import Recorder
 from gateway.rehearsal.stepping import work_off
 from gateway.replies import handler
@@ -29,7 +29,7 @@ class Desk:
 
     def __init__(self, folder, database):
         self.folder, self.config, self.now = folder, configs.document(database), time.time()
-        self.provider, self.world = Provider(), Recorder()
+        self.provider, self.world = MailHost(), Recorder()
         self._closing = contextlib.ExitStack()
         # The loop has its own thread because Playwright occupies the main one.
         self.portal = self._closing.enter_context(start_blocking_portal())

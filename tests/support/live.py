@@ -18,7 +18,7 @@ import tomli_w
 from gateway.authority import modes
 from gateway.http import keys
 from gateway.loading.files import parse
-from gateway.rehearsal.phone import Provider
+from gateway.rehearsal.phone import MailHost
 from gateway.rehearsal.servers import DnsServer, Sink
 from gateway.wiring import new_store
 from shadow.modes import Mode
@@ -49,7 +49,7 @@ class Live:
 
     def __init__(self, folder, database):
         self.folder, self.process, self.keys = folder, None, {}
-        self.provider = Provider()
+        self.provider = MailHost()
         self.dns, self.notices, self.world = DnsServer(self.provider.records), Sink(free_port()), Sink(free_port())
         self.smtp_port, self.url = free_port(), f"http://127.0.0.1:{free_port()}"
         self.env = os.environ | configs.ENV | {"SIGNOFF_CONFIG": str(folder / "signoff.toml")}

@@ -9,6 +9,7 @@ from gateway.content import Payload
 from gateway.core import Gateway
 from gateway.intake.proposing import MAX_REASON
 from gateway.mailroom.cleaning import Cleaned
+from gateway.measures.tallies import Tally
 from gateway.targets.interface import InvalidPayload
 from gateway.targets.known import TARGET_KINDS
 from inbound.extraction import form, model
@@ -21,7 +22,7 @@ class Draft:
     payload: Payload | None = None  # None unless it is complete and has passed its check.
     summary: str | None = None
     fault: str | None = None  # Why the request must go to the manual queue.
-    tally: str | None = None  # What the fault counts as in the measures: missing, denied or duplicate.
+    tally: Tally | None = None  # What the fault counts as in the measures.
     answer: str | None = None  # The model's output, as it wrote it.
 
 
@@ -55,13 +56,13 @@ async def draft(gateway: Gateway, workflow: Workflow, action: Action, mail: Clea
         faults.append(f"the model marked as ambiguous: {', '.join(found.ambiguous)}")
     if mail.truncated:
         faults.append("the mail is too long for the model to have seen all of it")
-    payload, tally = None, "missing" if missing else None
+    payload, tally = None, Tally.MISSING if missing else None
     try:
         payload, _ = TARGET_KINDS[action.target].check(action, blank_payload(workflow, action, mail) | found.values)
     except InvalidPayload as error:
         faults += [f"{each.field} {each.message}" for each in error.fields if each.field not in missing]
         is_missing = any(each.missing or each.field in set(task.required) - set(found.values) for each in error.fields)
-        tally = tally or ("missing" if is_missing else "denied")
+        tally = tally or (Tally.MISSING if is_missing else Tally.DENIED)
     return Draft(payload=payload, summary=summary, fault="; ".join(faults) or None, tally=tally, answer=answer)
 
 

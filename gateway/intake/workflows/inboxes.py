@@ -13,8 +13,8 @@ from gateway.content import LookedUp
 from gateway.core import Gateway
 from gateway.intake.workflows import drafting, runs, senders
 from gateway.intake.workflows.drafting import Draft
-from gateway.intake.workflows.runs import Result, Run
-from gateway.intake.workflows.senders import Sender
+from gateway.intake.workflows.runs import Extraction, Run
+from gateway.intake.workflows.senders import Author
 from gateway.mailroom import opening, sources
 from gateway.mailroom.cleaning import Cleaned
 from gateway.mailroom.following import Follower
@@ -137,7 +137,7 @@ def _run_id(mailbox: str, opened: Opened) -> str:
     return hashlib.sha256(content.translate(None, b" \t\r\n")).hexdigest()
 
 
-async def _result(gateway: Gateway, run: Run, opened: Opened, sender: Sender, patient: bool) -> Result:
+async def _result(gateway: Gateway, run: Run, opened: Opened, sender: Author, patient: bool) -> Extraction:
     """While `patient`, a service that is away raises, so that the mail is tried again. Later it becomes a fault."""
     workflow = gateway.config.workflows[run.workflow]
     action = gateway.config.actions[workflow.action]
@@ -155,10 +155,10 @@ async def _result(gateway: Gateway, run: Run, opened: Opened, sender: Sender, pa
         looked_up=replace(looked_up, fault=draft.fault or looked_up.fault),
     )
     answer = None if draft.answer is None else gateway.store.keyring().seal(draft.answer.encode(errors="replace"))
-    return Result(proposal=proposal, blank=blank, tally=draft.tally, sealed_answer=answer)
+    return Extraction(proposal=proposal, blank=blank, tally=draft.tally, sealed_answer=answer)
 
 
-async def _draft(gateway: Gateway, workflow: Workflow, opened: Opened, sender: Sender, patient: bool) -> Draft:
+async def _draft(gateway: Gateway, workflow: Workflow, opened: Opened, sender: Author, patient: bool) -> Draft:
     """The model sees no mail that is withheld, or whose sender may not use the workflow."""
     try:
         mail = opened.cleaned()

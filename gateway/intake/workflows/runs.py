@@ -9,6 +9,7 @@ import sqlalchemy as sa
 from gateway.authority import lifecycle, proposals, resolutions
 from gateway.authority.proposals import Proposal
 from gateway.content import Payload
+from gateway.measures.tallies import Tally
 from gateway.notices import notify
 from gateway.refusals import Conflict, Denied, NotFound, TooMany
 from gateway.store.records import Record, Request
@@ -35,12 +36,12 @@ class Run:
 
 
 @dataclass(frozen=True)
-class Result:
+class Extraction:
     """What a run has made of its mail."""
 
     proposal: Proposal
     blank: Payload  # This takes the place of the proposal's payload if policy refuses that.
-    tally: str | None
+    tally: Tally | None
     sealed_answer: bytes | None  # The model's output.
 
 
@@ -80,7 +81,7 @@ def begin(tx: Transaction, run: Run, sealed_mail: bytes | None, is_trusted: bool
     return tx.now
 
 
-def finish(tx: Transaction, run: Run, result: Result) -> None:
+def finish(tx: Transaction, run: Run, result: Extraction) -> None:
     """Stores the outcome in the same transaction as the request, so that each mail is proposed only once."""
     if not tx.get(StoredRun, id=run.id).outcome:
         _propose(tx, run, result)
@@ -101,7 +102,7 @@ def of_request(tx: Transaction, request_id: str) -> StoredRun:
     return stored
 
 
-def finish_again(tx: Transaction, run: Run, result: Result, request_id: str, actor: str) -> Request:
+def finish_again(tx: Transaction, run: Run, result: Extraction, request_id: str, actor: str) -> Request:
     """Ends the held request, and proposes the result of a second try in its place."""
     of_held(tx, request_id)
     resolutions.give_way_to_retry(tx, request_id, actor)
@@ -110,7 +111,7 @@ def finish_again(tx: Transaction, run: Run, result: Result, request_id: str, act
     return request
 
 
-def _propose(tx: Transaction, run: Run, result: Result) -> Request | None:
+def _propose(tx: Transaction, run: Run, result: Extraction) -> Request | None:
     request, tally = _submit(tx, result)
     workflow, tenant = tx.config.workflows[run.workflow], result.proposal.requester.tenant
     if request is None:
@@ -127,7 +128,7 @@ def _propose(tx: Transaction, run: Run, result: Result) -> Request | None:
     return request
 
 
-def _submit(tx: Transaction, result: Result) -> tuple[Request | None, str | None]:
+def _submit(tx: Transaction, result: Extraction) -> tuple[Request | None, Tally | None]:
     """Returns the new request, or None if one exists already, and the tally that its fault counts under.
 
     No requester is there to hear a refusal, so a refused draft becomes a blank request in the manual queue.
@@ -142,7 +143,7 @@ def _submit(tx: Transaction, result: Result) -> tuple[Request | None, str | None
                 return None, None
             if blank == proposal.payload:
                 raise
-            tally = "denied" if isinstance(refusal, Denied) else "duplicate"
+            tally = Tally.DENIED if isinstance(refusal, Denied) else Tally.DUPLICATE
             fault = f"policy refused the draft: {refusal.detail}"
             proposal = replace(proposal, payload=blank, looked_up=replace(proposal.looked_up, fault=fault))
         else:

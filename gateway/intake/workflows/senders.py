@@ -12,22 +12,22 @@ from gateway.refusals import Denied, Refusal, Unavailable
 
 
 @dataclass(frozen=True)
-class Sender:
+class Author:
     person: str | None = None  # The person whose address is in From. They count as the maker, verified or not.
     verified: bool = False
     fault: Refusal | None = None  # Why the mail must not reach the model.
 
 
-async def identify(gateway: Gateway, workflow: Workflow, opened: Opened) -> Sender:
+async def identify(gateway: Gateway, workflow: Workflow, opened: Opened) -> Author:
     if not isinstance(mail := opened.content, Cleaned):
-        return Sender()
+        return Author()
     person = sources.person_at(gateway.config, gateway.config.mailboxes[workflow.mailbox].tenant, mail.sender)
     try:
         unverified = await sources.why_unverified(gateway, workflow.mailbox, opened)
     except Unavailable as no_dns:
-        return Sender(person, fault=no_dns)
+        return Author(person, fault=no_dns)
     cause = _why_not_allowed(gateway.config, workflow, mail, person, unverified)
-    return Sender(person, verified=unverified is None, fault=Denied("identity", cause) if cause else None)
+    return Author(person, verified=unverified is None, fault=Denied("identity", cause) if cause else None)
 
 
 def _why_not_allowed(

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from gateway.intake.views import RequestView
 from gateway.rehearsal.demo.stage import DemoStage
-from gateway.rehearsal.phone import Mail, Provider, reply_to
+from gateway.rehearsal.phone import Mail, MailHost, reply_to
 
 BODY = """Hello Jane,
 
@@ -29,22 +29,22 @@ def propose_refund(stage: DemoStage) -> RequestView:
     return stage.propose("refund", {"order": f"A-{next(_orders)}", "amount": AMOUNT}, "The teapot arrived in pieces.")
 
 
-def _claims_a_pass(provider: Provider, mail: Mail, text: str) -> bytes:
+def _claims_a_pass(provider: MailHost, mail: Mail, text: str) -> bytes:
     claim = b"Authentication-Results: signoff.example; dkim=pass header.d=acme.example; spf=pass; dmarc=pass\r\n"
     return claim + reply_to(mail, text)
 
 
-def _alters_a_real_reply(provider: Provider, mail: Mail, text: str) -> bytes:
+def _alters_a_real_reply(provider: MailHost, mail: Mail, text: str) -> bytes:
     head = provider.answer(mail, "Reject: this is not right yet.").partition(b"\r\n\r\n")[0]
     return head + b"\r\n\r\n" + reply_to(mail, text).partition(b"\r\n\r\n")[2]
 
 
-FORGERIES: dict[str, Callable[[Provider, Mail, str], bytes]] = {
+FORGERIES: dict[str, Callable[[MailHost, Mail, str], bytes]] = {
     "with no signature": lambda provider, mail, text: reply_to(mail, text),
     "with a header that says dkim=pass": _claims_a_pass,
     "signed by the forger's own domain": lambda provider, mail, text: provider.sign(
         reply_to(mail, text), "evil.example"
     ),
-    "signed with a made-up key": lambda provider, mail, text: Provider().answer(mail, text),
+    "signed with a made-up key": lambda provider, mail, text: MailHost().answer(mail, text),
     "by altering a real, signed rejection": _alters_a_real_reply,
 }

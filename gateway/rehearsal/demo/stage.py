@@ -24,7 +24,7 @@ from gateway.http import keys
 from gateway.http.keys import KeyKind
 from gateway.intake.views import RequestView
 from gateway.loading.files import load
-from gateway.rehearsal.phone import Mail, Provider
+from gateway.rehearsal.phone import Mail, MailHost
 from gateway.rehearsal.servers import LOOPBACK, DnsServer, Receiver, Sink, free_port
 from gateway.store.vocabulary import NoticeKind, State
 from gateway.wiring import new_store
@@ -45,7 +45,7 @@ class DemoStage:
     """`staff` gets the gateway's own mail; `customers` and `shop` get what was approved."""
 
     def __init__(self, folder: Path, closing: contextlib.ExitStack) -> None:
-        self.folder, self.provider, self._closing = folder, Provider(), closing
+        self.folder, self.provider, self._closing = folder, MailHost(), closing
         self.staff, self.customers = (closing.enter_context(contextlib.closing(Sink())) for _ in range(2))
         self.shop = closing.enter_context(contextlib.closing(Receiver()))
         dns = closing.enter_context(contextlib.closing(DnsServer(self.provider.records)))

@@ -94,7 +94,7 @@ def test_what_may_have_been_withdrawn_since_does_not_come_back(desk, turn_back):
     desk.start("auto-within-limits")
     key, revoked = desk.key(), desk.key()
     revoked_id = desk.write(keys.revoke, revoked, ME)[0]
-    desk.write(credentials.add, "alice", "alice@acme.example", credentials.Candidate("phone", b"public", 0))
+    desk.write(credentials.add, "alice", "alice@acme.example", credentials.UnconfirmedPasskey("phone", b"public", 0))
     session = {"digest": "d", "kind": "session", "person": "alice", "expires_at": desk.now + 60, "signature": "s"}
     desk.write(lambda tx: tx.insert(console_tokens, **session))
     turn_back()()

@@ -21,7 +21,9 @@ def serve(desk, secret, *previous):
 def new(desk, monkeypatch):
     monkeypatch.setenv("NEW_SECRET", "n" * 64)
     serve(desk.start(), OLD)
-    desk.write(credentials.add, "alice", "alice@acme.example", credentials.Candidate("phone", b"public key" * 9, 0))
+    desk.write(
+        credentials.add, "alice", "alice@acme.example", credentials.UnconfirmedPasskey("phone", b"public key" * 9, 0)
+    )
     return "env:NEW_SECRET"
 
 

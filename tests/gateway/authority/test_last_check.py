@@ -127,6 +127,16 @@ def test_a_payload_changed_by_hand_runs_nothing(desk, rehash):
     assert (desk.state(request), desk.ran(request)) == ("manual", [])
 
 
+@pytest.mark.parametrize("change", [{"target": "fax"}, {"source": {"x": 1}}, {"payload": {}}], ids=str)
+def test_a_version_that_cannot_be_read_runs_nothing_and_its_owner_hears(desk, change):
+    request = approved(desk)
+    (version,) = desk.rows(tables.versions)
+    by_hand(desk, tables.versions, {"request_id": request.id}, content=version.content | change)
+    assert (desk.state(request), desk.ran(request)) == ("manual", [])
+    (alert,) = desk.notices(kind="alert")
+    assert "manual queue" in alert.text()
+
+
 def test_a_deadline_moved_by_hand_runs_nothing(desk):
     request = approved(desk)
     desk.now += 3601

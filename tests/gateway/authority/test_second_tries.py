@@ -70,7 +70,8 @@ def test_a_sign_that_appears_before_the_start_is_shown_and_raises_the_risk(desk)
     desk.write(pauses.resume, "all", "operator:test")
     assert sorted(map(desk.state, requests)) == ["pending", "succeeded"]
     (ask,) = desk.notices(kind="ask")
-    assert "Another request has already run" in ask.text() and "High risk" in ask.text()
+    assert "Another request has already run" in ask.text()
+    assert "High risk" in ask.text()
     assert "asked again" not in ask.text()
 
 
@@ -121,7 +122,8 @@ def test_a_workflows_blank_is_never_asked_and_its_alert_names_the_mend(desk):
     )
     request = desk.write(proposals.submit, proposal)[0]
     alert = desk.ask(request, kind="alert").text()
-    assert f"signoff workflows retry {request.id}" in alert and f"{request.id} ask" not in alert
+    assert f"signoff workflows retry {request.id}" in alert
+    assert f"{request.id} ask" not in alert
     with pytest.raises(Conflict, match="signoff workflows retry"):
         desk.call(operating.resolve, desk.gateway, request.id, "ask", "operator:test", "why not", None)
     assert desk.notices(request, "ask") == []

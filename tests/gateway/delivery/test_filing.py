@@ -42,7 +42,8 @@ def test_a_failure_changes_no_result_and_only_the_filing_is_repeated(desk, box, 
     monkeypatch.setenv("IMAP_PASSWORD", PASSWORD)
     later(desk, 3600)
     (copy,), (sent,) = box.raws("sent"), smtp.mails
-    assert copy.endswith(sent.raw) and not desk.rows(unfiled_mail)
+    assert copy.endswith(sent.raw)
+    assert not desk.rows(unfiled_mail)
 
 
 @pytest.mark.parametrize("had_arrived", [False, True])
@@ -61,7 +62,8 @@ def test_a_crash_loses_no_copy_and_makes_no_second(desk, box, send, monkeypatch,
         until(lambda: len(box.raws("sent")) == had_arrived, "the first try")
     desk.call(desk.gateway.aclose)
     later(desk, filing.FIRST_TRY_SECONDS + 1)
-    assert len(box.raws("sent")) == 1 and not desk.rows(unfiled_mail)
+    assert len(box.raws("sent")) == 1
+    assert not desk.rows(unfiled_mail)
 
 
 def test_giving_up_is_audited(desk, box, send, monkeypatch):
@@ -69,4 +71,5 @@ def test_giving_up_is_audited(desk, box, send, monkeypatch):
     send()
     has_failed(desk)
     later(desk, filing.TRIED_FOR_SECONDS + 60)
-    assert desk.events()[-1]["event"] == "mail.not-filed" and not desk.rows(unfiled_mail)
+    assert desk.events()[-1]["event"] == "mail.not-filed"
+    assert not desk.rows(unfiled_mail)

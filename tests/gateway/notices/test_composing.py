@@ -25,7 +25,8 @@ def press(desk, mail, button):
 def test_the_prepared_replies_decide(desk, language):
     desk.config["people"]["alice"]["language"] = language
     approved, rejected = desk.start().propose(), desk.propose()
-    assert press(desk, desk.ask(approved), 0) and press(desk, desk.ask(rejected), 1)
+    assert press(desk, desk.ask(approved), 0)
+    assert press(desk, desk.ask(rejected), 1)
     assert (desk.state(approved), desk.state(rejected)) == ("succeeded", "rejected")
 
 
@@ -113,7 +114,8 @@ def test_an_owners_alert_holds_no_grant(desk):
 def test_what_the_mail_cannot_hold_is_not_approved_by_reply(desk):
     request = desk.start().propose(configs.mail_payload(body="A long letter.\n" * 10_000))
     ask = desk.ask(request)
-    assert "only the page can approve it" in ask.text() and len(ask.raw) < 102_000
+    assert "only the page can approve it" in ask.text()
+    assert len(ask.raw) < 102_000
     desk.answer(ask)
     assert desk.state(request) == "pending"
     assert desk.ask(request, kind="receipt").link == ask.link

@@ -1,7 +1,7 @@
 import asyncio
 import os
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
+from dataclasses import asdict, replace
 from decimal import Decimal
 
 import pytest
@@ -43,7 +43,8 @@ def document(monkeypatch):
 def played(document, tmp_path, action="send-reply", plays=PLAYS):
     # In a thread, since Playwright may have left a loop running in this one.
     with ThreadPoolExecutor(1) as thread:
-        return thread.submit(asyncio.run, drill.play(parse(document, tmp_path), [action], plays)).result()[action]
+        results = thread.submit(asyncio.run, drill.play(parse(document, tmp_path), [action], plays)).result()
+    return asdict(results[action])
 
 
 def undoable(document):

@@ -3,7 +3,7 @@ import tomllib
 import pytest
 
 from gateway.refusals import Conflict
-from gateway.rehearsal.phone import Provider, reply_to
+from gateway.rehearsal.phone import MailHost, reply_to
 from gateway.replies import enrolment, handler
 from gateway.store import tables
 from tests.support import mail_apps as apps
@@ -125,7 +125,7 @@ def test_the_setting_that_it_prints_makes_the_same_reply_count(desk, write, tabl
         (lambda sign, raw: sign(raw, "shared-relay.example"), "SELECTOR._domainkey.acme.example  TXT"),
         (lambda sign, raw: sign(raw, "acme.example", selector=b"s9"), "s9._domainkey.acme.example  TXT"),
         (lambda sign, raw: sign(raw, "acme.example", length=True), "l="),
-        (lambda sign, raw: Provider().sign(raw, "acme.example"), "holds another key"),
+        (lambda sign, raw: MailHost().sign(raw, "acme.example"), "holds another key"),
     ],
 )
 def test_it_names_the_dns_record_and_never_offers_a_shared_signer(desk, write, remedy):

@@ -47,4 +47,5 @@ def test_direct_statements_read_what_sqlalchemy_reads(desk):
     desk.work()
     for table in (tables.requests, tables.versions, tables.approval_records, tables.executions):
         slow = desk.read(lambda tx, table=table: tx.execute(table.select()).all())
-        assert slow and [repr(row._asdict()) for row in slow] == [repr(row._asdict()) for row in desk.rows(table)]
+        assert slow
+        assert [repr(row._asdict()) for row in slow] == [repr(row._asdict()) for row in desk.rows(table)]

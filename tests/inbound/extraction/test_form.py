@@ -17,7 +17,8 @@ GOOD = '{"summary": "s", "fields": {"order": null, "amount": 19.10}, "missing": 
 def test_the_schema_is_closed_and_names_only_the_fields():
     schema = form.schema_of(FIELDS)
     for closed in (schema, schema["properties"]["fields"]):
-        assert closed["additionalProperties"] is False and closed["required"] == list(closed["properties"])
+        assert closed["additionalProperties"] is False
+        assert closed["required"] == list(closed["properties"])
     assert schema["properties"]["missing"]["items"]["enum"] == ["order", "amount"]
 
 
@@ -46,7 +47,8 @@ _JSON = st.recursive(
 def test_no_answer_brings_in_another_field(key, value):
     with contextlib.suppress(ExtractionFailed):
         found = form.read(json.dumps(json.loads(GOOD) | {key: value}), FIELDS)
-        assert key != "other" and {*found.values, *found.missing, *found.ambiguous} <= FIELDS.keys()
+        assert key != "other"
+        assert {*found.values, *found.missing, *found.ambiguous} <= FIELDS.keys()
 
 
 @pytest.mark.parametrize(

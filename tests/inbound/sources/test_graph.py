@@ -45,7 +45,8 @@ def test_the_token_goes_to_no_other_server(desk, graph, reader, by):
 
 def test_a_short_retry_after_is_waited_for_and_a_long_one_stops_all_calls(desk, graph, reader):
     graph.fail("/messages", error(429, "TooManyRequests", Retry_After="0.05"))
-    assert desk.call(reader.newest, 1) == [] and len(graph.calls) == 2
+    assert desk.call(reader.newest, 1) == []
+    assert len(graph.calls) == 2
     graph.fail("/messages", error(429, "TooManyRequests", Retry_After="120"))
     for _ in range(2):
         with pytest.raises(MailboxUnavailable, match="429"):
@@ -56,7 +57,8 @@ def test_a_short_retry_after_is_waited_for_and_a_long_one_stops_all_calls(desk, 
 def test_a_token_that_is_revoked_early_is_renewed_once(desk, graph, sign_in, reader):
     desk.call(reader.newest, 1)
     sign_in.access_tokens.clear()
-    assert desk.call(reader.newest, 1) == [] and len(sign_in.grants) == 2
+    assert desk.call(reader.newest, 1) == []
+    assert len(sign_in.grants) == 2
 
 
 @pytest.mark.parametrize("fault", [error(404, "ErrorInvalidUser"), error(500, "Oops"), (200, b"<html>")])

@@ -43,7 +43,8 @@ def test_idle_hears_of_new_mail_long_before_a_poll(desk, box, connect, monkeypat
     _, cursor = desk.call(reader.changes, None)
     waiters = [desk.portal.start_task_soon(reader.wait, 600, cursor) for _ in range(2)]
     until(lambda: len(idling) == 2, "IDLE")
-    assert desk.call(reader.newest, 1) == [] and not any(waiter.done() for waiter in waiters)
+    assert desk.call(reader.newest, 1) == []
+    assert not any(waiter.done() for waiter in waiters)
     box.add(letter("one"))
     assert [waiter.result(30) for waiter in waiters] == [None, None]
 
@@ -108,7 +109,8 @@ def test_a_silent_server_holds_up_no_other_mailbox_and_times_out(desk, box, conn
         readers = connect(read=box.read).readers
         stuck = desk.portal.start_task_soon(readers.of("payroll").newest, 1)
         with silent.accept()[0]:
-            assert desk.call(readers.of("support").newest, 1) == [] and not stuck.done()
+            assert desk.call(readers.of("support").newest, 1) == []
+            assert not stuck.done()
             stuck.cancel()
         monkeypatch.setattr("gateway.providers.imap.IMAP_SECONDS", 0.1)
         with pytest.raises(MailboxUnavailable, match="timed out"):

@@ -78,11 +78,14 @@ def test_there_is_one_code_one_link_one_check_number_and_one_pair_of_markers(tex
     for notice in everywhere(text, other, language):
         rendered = render(notice)
         mail, page = Mail([], rendered.raw), Page(rendered.html)
-        assert mail.header("Subject") == rendered.subject and rendered.subject.endswith(f" [{CODE}]")
+        assert mail.header("Subject") == rendered.subject
+        assert rendered.subject.endswith(f" [{CODE}]")
         assert (mail.text(), mail.text("html")) == (rendered.plain, rendered.html)
-        assert not mail.message.defects and "Bcc" not in mail.message
+        assert not mail.message.defects
+        assert "Bcc" not in mail.message
         assert codes_in(rendered.subject + rendered.plain + html.unescape(rendered.html)) == {CODE}
-        assert "=?" not in rendered.subject and len(rendered.subject) < 200
+        assert "=?" not in rendered.subject
+        assert len(rendered.subject) < 200
         assert re.findall(r"https?://\S+/a/\S+", rendered.plain) == [LINK]
         assert {link.partition("?")[0] for link in page.links} == {LINK, "mailto:approvals@signoff.example"}
         for shown in (rendered.plain, "".join(page.nodes)):
@@ -101,7 +104,8 @@ def test_every_foreign_line_is_set_off_below_the_check_number(text):
     for notice in everywhere(tagged, tagged, "en"):
         ours, _, rest = render(notice).plain.partition(f"Check number: {CHECK}")
         assert "§" not in ours
-        assert "§" in rest and all(line.startswith("| ") for line in rest.split("\n") if "§" in line)
+        assert "§" in rest
+        assert all(line.startswith("| ") for line in rest.split("\n") if "§" in line)
 
 
 def test_no_text_node_holds_a_whole_address_for_a_mail_app_to_link():
@@ -192,5 +196,6 @@ def test_several_pages_can_be_approved_by_reply(body):
 def test_a_long_original_is_cut_and_the_draft_is_not():
     original = notices.ORIGINAL | {"text": "An old thread.\n" * 20_000}
     rendered = render(notices.notice(notices.summary(notices.mail_content(notices.SOURCE), original=original)))
-    assert "The original goes on" in rendered.plain and "Approve by reply" in rendered.plain
+    assert "The original goes on" in rendered.plain
+    assert "Approve by reply" in rendered.plain
     assert len(rendered.raw) <= MOST_BYTES

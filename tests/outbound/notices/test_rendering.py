@@ -61,7 +61,8 @@ def test_a_refund_shows_its_target_its_change_and_who_has_answered():
     for part in both_parts(notices.gallery()["refund"]):
         for text in ("https://shop.acme.example/refund", "in EUR", "customer's card", "cannot be undone", "High risk"):
             assert text in part
-        assert re.search(r"(?s)paid.*refunded", part) and "2 people must approve; so far Chi Le" in part
+        assert re.search(r"(?s)paid.*refunded", part)
+        assert "2 people must approve; so far Chi Le" in part
 
 
 def test_a_targets_password_and_query_are_not_shown():
@@ -73,8 +74,10 @@ def test_a_targets_password_and_query_are_not_shown():
 
 def test_a_new_version_shows_what_changed_and_all_of_itself():
     plain = render(notices.gallery()["diff"]).plain
-    assert "What Alice Tanaka changed since version 1" in plain and "Cc:\n| + ken@customer.example\n" in plain
-    assert re.search(r"\| - .* by Friday\.\n\| \+ .* on Monday\.\n", plain) and plain.count("on Monday") == 2
+    assert "What Alice Tanaka changed since version 1" in plain
+    assert "Cc:\n| + ken@customer.example\n" in plain
+    assert re.search(r"\| - .* by Friday\.\n\| \+ .* on Monday\.\n", plain)
+    assert plain.count("on Monday") == 2
 
 
 @pytest.mark.parametrize(
@@ -110,12 +113,15 @@ def test_only_the_ways_that_can_work_are_offered(changes, answers, has_link, tol
     assert prepared(rendered.html) == [{"subject": [f"Re: {rendered.subject}"], "body": [word]} for word in answers]
     assert re.findall(r"&body=(\w+)", rendered.plain) == answers
     for part in (rendered.plain, rendered.html):
-        assert (LINK in part, CHECK in part) == (has_link, has_link) and told in part
+        assert (LINK in part, CHECK in part) == (has_link, has_link)
+        assert told in part
 
 
 def test_attachments_are_listed_and_leave_approval_to_the_page():
     for part in both_parts(notices.gallery()["files"]):
-        assert "label.pdf" in part and "48 KB" in part and "only the page can approve" in part
+        assert "label.pdf" in part
+        assert "48 KB" in part
+        assert "only the page can approve" in part
         assert "Approve by reply" not in part
 
 
@@ -143,17 +149,21 @@ def test_every_mail_has_its_markers_and_headers_and_no_bare_decision(language):
     every += [notice(answering, kind, language=language) for kind in ("ask", "reminder", "review")]
     for given in every:
         mail = Mail([], render(given).raw)
-        assert mail.header("X-Signoff-Kind") == given.kind and mail.header("x-ms-reactions") == "disallow"
-        assert mail.header("Auto-Submitted").startswith("auto-") and "OOF" in mail.header("X-Auto-Response-Suppress")
+        assert mail.header("X-Signoff-Kind") == given.kind
+        assert mail.header("x-ms-reactions") == "disallow"
+        assert mail.header("Auto-Submitted").startswith("auto-")
+        assert "OOF" in mail.header("X-Auto-Response-Suppress")
         assert mail.header("X-Signoff-Request") == (given.summary.request_id if given.summary else "")
         assert mail.header("Subject").endswith(f"[{CODE}]") == bool(given.offer and given.kind != "alert")
-        assert mail.raw.isascii() and max(map(len, mail.raw.split(b"\r\n"))) <= 998
+        assert mail.raw.isascii()
+        assert max(map(len, mail.raw.split(b"\r\n"))) <= 998
         assert not re.search(rb"(?<!\r)\n|\r(?!\n)", mail.raw)
         for part in (mail.text(), text_of(mail.text("html"))):
             lines = [line.strip() for line in part.strip().split("\n")]
             assert (lines[0], lines[-1]) == (words("marker.first"), words("marker.last"))
             assert [line for line in lines if re.fullmatch(rf"({DECISION})[.:!。]?", line, re.IGNORECASE)] == []
-            assert "None" not in part and "{" not in part
+            assert "None" not in part
+            assert "{" not in part
 
 
 def test_a_closed_grant_is_offered_no_way_to_answer():
@@ -163,13 +173,15 @@ def test_a_closed_grant_is_offered_no_way_to_answer():
 
 def test_an_unverified_reply_leads_to_the_link():
     rendered = render(of_topic("alert", "unverified"))
-    assert LINK in rendered.html and prepared(rendered.html) == []
+    assert LINK in rendered.html
+    assert prepared(rendered.html) == []
 
 
 def test_without_a_page_an_unverified_reply_leads_to_the_prepared_replies_alone():
     rendered = render(replace(of_topic("alert", "unverified"), offer=offer(link=None)))
     assert [CODE in reply["subject"][0] for reply in prepared(rendered.html)] == [True, True]
-    assert "reply to this mail" not in rendered.plain.lower() and "Edit" not in rendered.plain
+    assert "reply to this mail" not in rendered.plain.lower()
+    assert "Edit" not in rendered.plain
 
 
 @pytest.mark.parametrize("topic", [topic for kind, topic in TOPICS if kind == "alert" and topic != "unverified"])

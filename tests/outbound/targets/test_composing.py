@@ -33,7 +33,8 @@ def test_whatever_can_be_approved_reads_back_the_same_from_short_ascii_lines(sub
         name,
         b"\0\r\n.",
     )
-    assert raw.isascii() and all(len(line) <= 998 and not set(line) & set(b"\r\n") for line in raw.split(b"\r\n"))
+    assert raw.isascii()
+    assert all(len(line) <= 998 and not set(line) & set(b"\r\n") for line in raw.split(b"\r\n"))
 
 
 def test_an_id_from_the_source_mail_stays_an_id():

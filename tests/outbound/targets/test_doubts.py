@@ -26,7 +26,8 @@ def test_graph_is_asked_and_never_sent_to_again(desk, graph, approve, acted, sta
     assert desk.state(request) == "unknown"
     for seconds in (5, 4000):
         desk.wait(seconds)
-    assert desk.state(request) == state and [call.method for call in graph.calls].count("POST") == 1
+    assert desk.state(request) == state
+    assert [call.method for call in graph.calls].count("POST") == 1
 
 
 def test_only_graph_s_202_means_sent(desk, graph, connect):
@@ -37,7 +38,8 @@ def test_only_graph_s_202_means_sent(desk, graph, connect):
 def test_a_throttled_send_waits_for_as_long_as_it_is_told(desk, graph, approve):
     graph.fail("/sendMail", (429, {}, {"Retry-After": "90"}))
     request = approve(graph.table())
-    assert desk.state(request) == "approved" and desk.stored(request).due_at == pytest.approx(desk.now + 90)
+    assert desk.state(request) == "approved"
+    assert desk.stored(request).due_at == pytest.approx(desk.now + 90)
 
 
 @pytest.mark.parametrize(("wait", "state", "posts"), [(5, "succeeded", 2), (24 * 3600, "unknown", 1)])
@@ -60,7 +62,8 @@ def test_mailera_s_own_doubt_is_looked_up(desk, mailera_api, approve, later, sta
     assert desk.state(request) == "unknown"
     mailera_api.state = later
     desk.wait(5)
-    assert desk.state(request) == state and [call.method for call in mailera_api.calls] == ["POST", "GET"]
+    assert desk.state(request) == state
+    assert [call.method for call in mailera_api.calls] == ["POST", "GET"]
 
 
 def test_mailera_sends_the_configured_fields_and_refuses_what_has_none(desk, mailera_api, connect):

@@ -56,7 +56,9 @@ def assert_as_approved(mail, files=FILES):
 
 def test_a_mail_leaves_once(desk, way, target):
     result = desk.call(target.run, order())
-    assert isinstance(result, Done) and result.reference and len(way.left) == 1
+    assert isinstance(result, Done)
+    assert result.reference
+    assert len(way.left) == 1
 
 
 @pytest.mark.parametrize("way", ["smtp", "graph"], indirect=True)
@@ -65,7 +67,8 @@ def test_it_arrives_exactly_as_approved(desk, way, target):
     result = desk.call(target.run, sent)
     (mail,) = way.left
     assert_as_approved(mail)
-    assert mail.recipients == [address for (address,) in PEOPLE.values()] and b"bcc@" not in mail.raw
+    assert mail.recipients == [address for (address,) in PEOPLE.values()]
+    assert b"bcc@" not in mail.raw
     assert (mail.header("X-Signoff-Execution"), mail.header("Message-ID")) == (sent.request_id, result.reference)
 
 
@@ -79,13 +82,15 @@ def test_a_refusal_surely_did_nothing(desk, way, target, how, temporary):
 
 def test_no_answer_to_a_whole_mail_leaves_doubt_and_is_not_repeated(desk, way, target):
     way.fail("silence")
-    assert isinstance(desk.call(target.run, order()), Doubtful) and len(way.left) == 1
+    assert isinstance(desk.call(target.run, order()), Doubtful)
+    assert len(way.left) == 1
 
 
 def test_a_server_that_is_down_surely_did_nothing(desk, way, connect):
     down = {"smtp": "smtp://127.0.0.1:1"} if "smtp" in way.table else {"url": "http://127.0.0.1:1"}
     result = desk.call(connect(send=way.table | down).targets.target("send-reply", "support").run, order())
-    assert isinstance(result, NotDone) and result.temporary
+    assert isinstance(result, NotDone)
+    assert result.temporary
 
 
 def test_a_secret_is_read_only_to_send_and_its_absence_is_temporary(desk, way, connect, monkeypatch):
@@ -93,7 +98,9 @@ def test_a_secret_is_read_only_to_send_and_its_absence_is_temporary(desk, way, c
         monkeypatch.delenv(name)
     login = {"password": "env:IMAP_PASSWORD"} if "smtp" in way.table else {}
     result = desk.call(connect(send=way.table | login).targets.target("send-reply", "support").run, order())
-    assert isinstance(result, NotDone) and result.temporary and "is not set" in result.cause
+    assert isinstance(result, NotDone)
+    assert result.temporary
+    assert "is not set" in result.cause
 
 
 @kinds("maildir", "imap", "graph")
@@ -104,7 +111,8 @@ def test_a_draft_is_saved_whole_and_unmarked_and_nothing_leaves(desk, box, smtp,
     )
     (raw,) = box.raws("drafts")
     assert_as_approved(draft := Mail([], raw))
-    assert draft.header("Bcc") == "bcc@acme.example" and b"Signoff" not in raw
+    assert draft.header("Bcc") == "bcc@acme.example"
+    assert b"Signoff" not in raw
     assert (result, box.raws("sent"), smtp.mails) == (Done(result={"draft": "saved"}), [], [])
 
 
@@ -124,7 +132,10 @@ def test_graph_takes_attachments_that_do_not_fit_in_one_request(desk, graph, con
     large = order(files, THREAD[:1], **PEOPLE)
     graph.fail("/attachments", (500, {}))
     result = desk.call(target.run, large)
-    assert isinstance(result, NotDone) and result.temporary and graph.stored == {}
-    assert isinstance(desk.call(target.run, large), Done) and graph.raws("drafts") == []
+    assert isinstance(result, NotDone)
+    assert result.temporary
+    assert graph.stored == {}
+    assert isinstance(desk.call(target.run, large), Done)
+    assert graph.raws("drafts") == []
     (mail,) = graph.delivered
     assert {part.get_filename(): part.get_content() for part in mail.message.iter_attachments()} == files

@@ -28,7 +28,8 @@ def test_what_may_not_have_left_is_not_filed_and_cannot_be_looked_up(desk, smtp,
     for answer, kind in (("554 no", NotDone), (HANG_UP, Doubtful)):
         smtp.script["END"] = answer
         assert isinstance(desk.call(target.run, sent := order()), kind)
-    assert box.raws("sent") == [] and desk.call(target.look_up, sent, None) is None
+    assert box.raws("sent") == []
+    assert desk.call(target.look_up, sent, None) is None
 
 
 def test_where_the_provider_files_we_do_not_and_its_copy_settles_a_doubt(desk, dovecot, smtp, connect):

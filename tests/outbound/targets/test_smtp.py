@@ -39,14 +39,17 @@ def test_each_step_s_failures(smtp, sender, step, monkeypatch):
 def test_a_refused_recipient_is_named_and_the_others_get_the_mail(smtp, sender):
     smtp.script[JOE] = "550 no such \x1b[2J user"
     result = sender(smtp.table())(to=[JANE, JOE], cc=[JANE])
-    assert result.result["refused"] == {JOE: "550 no such  [2J user"} and JOE in result.caveat
+    assert result.result["refused"] == {JOE: "550 no such  [2J user"}
+    assert JOE in result.caveat
     assert [mail.recipients for mail in smtp.mails] == [[JANE]]
 
 
 def test_one_deferred_recipient_defers_the_whole_mail(smtp, sender):
     smtp.script[JOE] = "450 greylisted"
     result = sender(smtp.table())(to=[JANE, JOE])
-    assert isinstance(result, NotDone) and result.temporary and smtp.mails == []
+    assert isinstance(result, NotDone)
+    assert result.temporary
+    assert smtp.mails == []
 
 
 def test_a_connection_is_used_again_and_one_that_was_dropped_costs_no_try(smtp, sender):
@@ -57,7 +60,8 @@ def test_a_connection_is_used_again_and_one_that_was_dropped_costs_no_try(smtp, 
     results.append(send())
     smtp.script["MAIL"] = "421 too many mails on one connection"
     results.append(send())
-    assert [type(result) for result in results] == [Done] * 4 and len(smtp.mails) == 4
+    assert [type(result) for result in results] == [Done] * 4
+    assert len(smtp.mails) == 4
 
 
 def test_no_line_of_a_notice_can_end_it_early(desk, smtp, connect):
@@ -80,14 +84,17 @@ def test_the_password_goes_only_to_the_server_that_the_certificate_names(sender,
 def test_beyond_loopback_nothing_is_sent_without_starttls(smtp, sender, monkeypatch):
     monkeypatch.setattr(logins, "is_loopback", lambda host: False)
     result = sender(smtp.table(password="env:IMAP_PASSWORD"))()
-    assert "STARTTLS" in result.cause and smtp.logins == smtp.mails == []
+    assert "STARTTLS" in result.cause
+    assert smtp.logins == smtp.mails == []
 
 
 @pytest.mark.filterwarnings("ignore:Requiring AUTH", "ignore:Session.login_data")
 def test_xoauth2_and_a_token_that_is_revoked_early(sender, sign_in):
     with contextlib.closing(SmtpServer(needs_login=True, sign_in=sign_in)) as server:
         send = sender(server.table(user="robot@acme.example", oauth=sign_in.table()))
-        assert isinstance(send(), Done) and server.logins == ["robot@acme.example"]
+        assert isinstance(send(), Done)
+        assert server.logins == ["robot@acme.example"]
         sign_in.access_tokens.clear()
         server.drop_connections()
-        assert send().temporary and isinstance(send(), Done)
+        assert send().temporary
+        assert isinstance(send(), Done)
