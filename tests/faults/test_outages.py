@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from gateway.store.workers import PER_LANE
+from gateway.store.queues import REQUESTS
 from tests.support import configs
 from tests.support.live import Live, until
 from tests.support.postgres import Postgres
@@ -77,10 +77,10 @@ def test_a_server_that_never_answers_holds_up_no_other(live):
         live.config["mailboxes"]["payroll"]["send"] = {"smtp": f"smtp://127.0.0.1:{silent.getsockname()[1]}"}
         live.config["agents"]["helpdesk"]["mailboxes"].append("payroll")
         live.start()
-        stuck = [live.propose(configs.mail_payload(mailbox="payroll")) for _ in range(PER_LANE + 2)]
+        stuck = [live.propose(configs.mail_payload(mailbox="payroll")) for _ in range(REQUESTS.width + 2)]
         for request in stuck:
             assert live.answer(live.ask(request)) == 250
-        until(lambda: [live.state(request) for request in stuck].count("executing") == PER_LANE, "a full lane")
+        until(lambda: [live.state(request) for request in stuck].count("executing") == REQUESTS.width, "a full lane")
         other = live.propose()
         live.answer(live.ask(other))
         live.reaches(other, "succeeded")

@@ -141,7 +141,7 @@ REMOVED = {
     "policy time-out": (ignore_the_clock, "a time-out in policy"),
     "rollback": (lambda patch: patch.setattr(last_check, "lowest", lambda *modes: modes[0]), "rolled back"),
     "tenant isolation": (
-        lambda patch: patch.setattr(views, "owned", lambda tx, requester, key: lifecycle.load(tx, key)),
+        lambda patch: patch.setattr(views, "load_own", lambda tx, requester, key: lifecycle.load(tx, key)),
         "another tenant's agent cancelled it",
     ),
     "audit": (lambda patch: patch.setattr(checkpoints, "verify", lambda tx: 1), "went unnoticed"),
