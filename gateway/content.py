@@ -2,7 +2,7 @@
 
 from dataclasses import asdict, dataclass
 from enum import StrEnum
-from typing import Any, TypedDict, cast
+from typing import Any, Self, TypedDict, cast
 
 from gateway.config.actions import TargetName
 
@@ -54,6 +54,21 @@ class Source:
     internet_id: str | None  # Its Message-ID field.
     references: list[str]
     received_at: int = 0  # By the mailbox's clock; 0 if the mailbox does not say.
+
+    @classmethod
+    def of(cls, stored: StoredSource) -> Self:
+        """It does not raise on JSON that was changed by hand, since such a request must still be open to a Reject."""
+        return cls(
+            mailbox=stored.get("mailbox", ""),
+            message_id=stored.get("message_id", ""),
+            digest=stored.get("digest", ""),
+            sender=stored.get("sender", ""),
+            verified=stored.get("verified", False),
+            participants=stored.get("participants", []),
+            internet_id=stored.get("internet_id"),
+            references=stored.get("references", []),
+            received_at=stored.get("received_at", 0),
+        )
 
     def stored(self) -> StoredSource:
         return cast(StoredSource, asdict(self))

@@ -21,7 +21,7 @@ _NEXT: dict[State, set[State]] = {
     State.MANUAL: _BEFORE_START | {State.SHADOWED},
     State.APPROVED: _BEFORE_START | {State.EXECUTING, State.SHADOWED, State.DRAFTED},
     State.EXECUTING: {State.APPROVED, State.SUCCEEDED, State.DRAFTED, State.FAILED, State.UNKNOWN, State.REJECTED},
-    State.UNKNOWN: {State.APPROVED, State.EXECUTING, State.SUCCEEDED, State.DRAFTED, State.FAILED},
+    State.UNKNOWN: {State.APPROVED, State.EXECUTING, State.SUCCEEDED, State.DRAFTED, State.FAILED, State.REJECTED},
 }
 
 

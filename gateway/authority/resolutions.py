@@ -1,4 +1,4 @@
-"""How a request gets out of the manual queue, and how a restore puts it there. None of these ways approves."""
+"""What an operator can do with the manual queue, and how a restore fills it. None of this approves."""
 
 from enum import StrEnum
 

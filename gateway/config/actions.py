@@ -138,8 +138,4 @@ class Action(Closed):
             raise ValueError("next_approvers and next_after go together")
         if max(self.remind_after or 0, self.next_after or 0) >= self.ttl:
             raise ValueError("remind_after and next_after must be shorter than ttl")
-        if self.state and not self.resource:
-            raise ValueError("state needs resource, the field that names what is acted on")
-        if self.auto and self.auto.state and not self.state:
-            raise ValueError("auto.state needs state.url")
         return self

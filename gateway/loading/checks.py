@@ -55,7 +55,9 @@ def _people_errors(config: Config) -> Iterator[str]:
 
 def _action_errors(config: Config) -> Iterator[str]:
     for name, action in config.actions.items():
-        yield from (f"actions.{name}: {error}" for error in _target_errors(action))
+        if error := next(_target_errors(action), None):
+            yield f"actions.{name}: {error}"
+            continue  # The checks below would advise on keys that have to go.
         yield from _bad_names(f"actions.{name}.owner", [action.owner], config.people, action.tenant)
         yield from _bad_names(f"actions.{name}.undo", [action.undo], config.actions, action.tenant)
         yield from _field_errors(f"actions.{name}", action)

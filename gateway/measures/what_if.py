@@ -84,7 +84,7 @@ def _would_run(config: Config, row: Row, uses: deque[Use]) -> bool:
         requester=requester_of(config, row.requester, action),
         payload=content["payload"],
         now=row.created_at,
-        source=Source(**content["source"]) if content["source"] else None,
+        source=Source.of(content["source"]) if content["source"] else None,
         before=content["before"],
         history=History(uses=list(uses)),
     )

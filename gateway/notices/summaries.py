@@ -6,13 +6,13 @@ from typing import Literal, cast
 from gateway.authority import eligibility, grants, modes, pauses
 from gateway.config.root import Config
 from gateway.config.values import domain_of
-from gateway.content import Content, Effect
+from gateway.content import Content, Effect, Reason, Source
 from gateway.policy import rules
 from gateway.store import tables
 from gateway.store.records import ApprovalRecord, Grant, Request, Version
 from gateway.store.transaction import Transaction
 from gateway.store.vocabulary import Proof, Purpose
-from gateway.targets.known import TARGET_KINDS
+from gateway.targets.known import stored_kind
 from outbound.notices.notice import Addressee, Offer
 from outbound.notices.proposal import fits_in_mail
 from outbound.notices.summary import RuleHit, SourceFacts, SourceText, Summary, VersionContent
@@ -31,9 +31,10 @@ def reader_of(tx: Transaction, name: str) -> Addressee:
 
 
 def shown_content(content: Content) -> VersionContent:
-    kind, source = TARGET_KINDS[content["target"]], None
-    if facts := content["source"]:
-        source = SourceFacts(sender=facts["sender"], verified=facts["verified"], participants=facts["participants"])
+    kind, source = stored_kind(content["target"]), None
+    if content["source"]:
+        facts = Source.of(content["source"])
+        source = SourceFacts(sender=facts.sender, verified=facts.verified, participants=facts.participants)
     return VersionContent(
         tenant=content["tenant"],
         action=content["action"],
@@ -83,8 +84,8 @@ def summary_of(tx: Transaction, request: Request, number: int, grant: Grant | No
         risk=eligibility.risk_of(config, version),
         quorum=action.quorum if action else 1,
         mode=_mode_to_show(tx, version, grant, counted).value,
-        warnings=[RuleHit(**reason) for reason in warnings],
-        outside_limits=[RuleHit(**reason) for reason in version.reasons if reason not in warnings],
+        warnings=[_hit(reason) for reason in warnings],
+        outside_limits=[_hit(reason) for reason in version.reasons if reason not in warnings],
         own_domains=_own_domains(config, request.tenant),
         page_only=version.page_only,
         expires_at=grant.expires_at if grant else version.expires_at,
@@ -95,6 +96,10 @@ def summary_of(tx: Transaction, request: Request, number: int, grant: Grant | No
         field_descriptions={name: spec.description for name, spec in fields.items() if spec.description},
         held_by_workflow=kind == "workflow" and number == 1 and version.verdict == Effect.MANUAL,
     )
+
+
+def _hit(reason: Reason) -> RuleHit:
+    return RuleHit(rule=reason["rule"], detail=reason["detail"])
 
 
 def _mode_to_show(tx: Transaction, version: Version, grant: Grant | None, counted: list[ApprovalRecord]) -> Mode:

@@ -8,15 +8,17 @@ import hashlib
 import json
 from dataclasses import dataclass, field
 from decimal import Decimal
+from typing import get_args
 
-from gateway.content import Effect
+from gateway.config.actions import TargetName
+from gateway.content import Effect, Source
 from gateway.keyring import Keyring
 from gateway.store.records import ApprovalRecord, Execution, Limits, Request, Version
 from gateway.store.vocabulary import Basis, Ending, Proof, State, Word
 from shadow.modes import Mode
 
 MALFORMED_ROW_ERRORS = (LookupError, TypeError, ValueError, ArithmeticError, AttributeError)
-"""What reading a row may raise if Signoff did not write it. Even a version's `source`, `kind` and `mailbox` may raise.
+"""What reading a row may raise if Signoff did not write it.
 
 Such a row must never stop the reconciler, or planting one would hide every fail-open that comes after it.
 """
@@ -47,6 +49,17 @@ class RequestRows:
 
 def content_hash(content: object) -> str:
     return hashlib.sha256(json.dumps(content, sort_keys=True, separators=(",", ":")).encode()).hexdigest()
+
+
+def require_form(version: Version) -> None:
+    """Raise one of MALFORMED_ROW_ERRORS for a target or a source that Signoff never writes.
+
+    Version reads these leniently, so that a damaged request can still be shown and rejected.
+    """
+    if version.target not in get_args(TargetName):
+        raise ValueError("unknown target")
+    if source := version.content["source"]:
+        Source(**source)
 
 
 def fault_in_request(rows: RequestRows) -> str | None:

@@ -10,7 +10,7 @@ from gateway.core import Gateway
 from gateway.mailroom import mail_queue
 from gateway.mailroom.following import Follower
 from gateway.reconciler import bookmarks, findings, mail_keys, mailbox_use, sent_mail, stored_runs, trials
-from gateway.reconciler.check_authority import MALFORMED_ROW_ERRORS, MALFORMED_ROWS
+from gateway.reconciler.check_authority import MALFORMED_ROW_ERRORS, MALFORMED_ROWS, require_form
 from gateway.reconciler.findings import Finding
 from gateway.reconciler.sent_mail import SentMail
 from gateway.store import tables
@@ -110,6 +110,8 @@ def _fault(tx: Transaction, filed: _Filed, request_id: str) -> _Fault | None:
     """Why this request does not account for the mail, or None if it does."""
     tenant, version = tx.config.mailboxes[filed.mailbox].tenant, _sent_version(tx, request_id)
     try:
+        if version:
+            require_form(version)
         if version is None or version.tenant != tenant or version.mailbox is None:
             return _Fault("a sent mail bears Signoff's mark, and no execution sent it")
         differing = ", ".join(filed.mail.differences(version))

@@ -120,6 +120,8 @@ def _check(tx: Transaction, ids: Sequence[str]) -> _Results:
         request = rows.request
         checked = _Checked(request.id, digest)
         try:
+            for version in rows.versions.values():
+                check_authority.require_form(version)
             cause = _fault(tx, rows, log, rates)
             if current := rows.versions.get(request.version):
                 checked.envelope, checked.thread = mail_keys.envelope_of(current), mail_keys.thread_of(current)

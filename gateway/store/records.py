@@ -25,7 +25,7 @@ from gateway.store.vocabulary import (
     Word,
 )
 from gateway.targets.interface import TargetKind
-from gateway.targets.known import TARGET_KINDS
+from gateway.targets.known import stored_kind
 from shadow.modes import Mode
 
 
@@ -142,7 +142,7 @@ class Version(Record):
 
     @property
     def kind(self) -> TargetKind:
-        return TARGET_KINDS[self.target]
+        return stored_kind(self.target)
 
     @property
     def destination(self) -> str:
@@ -150,7 +150,7 @@ class Version(Record):
 
     @property
     def source(self) -> Source | None:
-        return Source(**self.content["source"]) if self.content["source"] else None
+        return Source.of(self.content["source"]) if self.content["source"] else None
 
     @property
     def before(self) -> ResourceState | None:

@@ -1,6 +1,7 @@
 """Targets whose payload is the fields that the action declares in the config."""
 
 import re
+from collections.abc import Iterator
 from datetime import date
 from decimal import Decimal
 
@@ -19,6 +20,12 @@ class WithFields(TargetKind):
         {"resource", "fields", "state", "timeout"}
         | {f"auto.{key}" for key in ("min", "max", "one_of", "sum_per_hour", "sum_per_day", "state", "irreversible")}
     )
+
+    def config_errors(self, action: Action) -> Iterator[str]:
+        if action.state and not action.resource:
+            yield "state needs resource, the field that names what is acted on"
+        if action.auto and action.auto.state and not action.state:
+            yield "auto.state needs state.url"
 
     def check(self, action: Action, given: Payload, kept: dict[str, bytes] | None = None) -> Checked:
         return Checked(_fields(action.fields, given), {})

@@ -46,6 +46,7 @@ class TargetKind(ABC):
     """The keys of an action that this kind takes and some other kind does not. Limits are written `auto.KEY`."""
 
     def config_errors(self, action: Action) -> Iterator[str]:
+        """What is wrong with an action that has only this kind's keys."""
         yield from ()
 
     # Who runs it.

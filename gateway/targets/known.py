@@ -20,6 +20,7 @@ class Webhook(WithFields):
     def config_errors(self, action: Action) -> Iterator[str]:
         if not (action.url and action.secret):
             yield "a webhook needs url and secret"
+        yield from super().config_errors(action)
 
     def destination(self, config: Config, action: Action, payload: Payload, requester_id: str) -> str:
         return action.url or ""
@@ -36,3 +37,17 @@ class Caller(WithFields):
 
 
 TARGET_KINDS: dict[TargetName, TargetKind] = {"mail": Mail(), "webhook": Webhook(), "caller": Caller()}
+
+
+class _Unknown(WithFields):
+    def destination(self, config: Config, action: Action, payload: Payload, requester_id: str) -> str:
+        return ""
+
+
+def stored_kind(name: TargetName) -> TargetKind:
+    """The kind that a stored version names.
+
+    A row with a name that Signoff never wrote cannot run, as no action has that target. It gets a kind all the same,
+    so that it can be shown, held and rejected.
+    """
+    return TARGET_KINDS.get(name) or _Unknown()

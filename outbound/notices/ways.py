@@ -108,7 +108,7 @@ def _page_approves(offer: Offer) -> bool:
 
 def _why_no_reply(offer: Offer, summary: Summary, words: Catalogue) -> list[str]:
     if not _page_approves(offer):
-        return [words("ways.none")]
+        return [words("ways.none-review" if offer.purpose == "review" else "ways.none")]
     if summary.page_only:
         has_files = summary.content.is_mail and "attachments" in summary.content.payload
         return [words("ways.attachments" if has_files else "ways.too-long")]

@@ -100,6 +100,16 @@ def test_a_lease_that_runs_out_is_unknown_and_its_holder_can_still_report(desk):
     assert after(desk, request) == ("succeeded", 0)
 
 
+def test_a_rejection_wins_when_a_try_reports_late_that_it_did_nothing(desk):
+    request = approved(desk)
+    claim = desk.write(claiming.claim, request.id, LookedUp())
+    assert after(desk, request, 60) == ("unknown", 0)
+    desk.answer(desk.ask(request), "Reject")
+    desk.write(settling.settle, request.id, claim.attempt, BUSY)
+    assert after(desk, request, 60) == ("rejected", 0)
+    assert "stopped" in desk.topics(request, "alice")
+
+
 @pytest.mark.parametrize("outcome", ["succeeded", "failed"])
 def test_an_operator_records_what_happened_and_cannot_run_it_again(desk, outcome):
     request = approved(desk, LOST)

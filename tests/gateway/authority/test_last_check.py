@@ -6,6 +6,7 @@ from gateway.authority import pauses
 from gateway.keyring import digest
 from gateway.store import tables
 from tests.support.configs import mail_payload
+from tests.support.console import Console
 
 AUTO = {"recipient_domains": ["customer.example"], "per_hour": 2, "sample": 0}
 
@@ -135,6 +136,18 @@ def test_a_version_that_cannot_be_read_runs_nothing_and_its_owner_hears(desk, ch
     assert (desk.state(request), desk.ran(request)) == ("manual", [])
     (alert,) = desk.notices(kind="alert")
     assert "manual queue" in alert.text()
+
+
+@pytest.mark.parametrize("change", [{"target": "fax"}, {"source": {"mailbox": "support", "x": 1}}], ids=str)
+def test_a_version_that_cannot_be_read_holds_up_no_other_and_can_be_rejected(desk, change):
+    changed, healthy = desk.start().propose(), desk.propose()
+    ask, (version,) = desk.ask(changed), desk.rows(tables.versions, request_id=changed.id)
+    by_hand(desk, tables.versions, {"request_id": changed.id}, content=version.content | change)
+    desk.wait(1801)
+    assert "reminder" in desk.topics(healthy, "alice")
+    assert Console(desk).get("/requests").status == 200
+    desk.answer(ask, "Reject")
+    assert desk.state(changed) == "rejected"
 
 
 def test_a_deadline_moved_by_hand_runs_nothing(desk):

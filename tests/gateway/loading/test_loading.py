@@ -91,3 +91,20 @@ def test_a_file_that_cannot_be_read_names_the_cause(tmp_path, content, cause):
     (tmp_path / "signoff.toml").write_bytes(content)
     with pytest.raises(ConfigError, match=cause):
         load(tmp_path / "signoff.toml")
+
+
+@pytest.mark.parametrize(
+    ("keys", "named"),
+    [
+        ({"state": {"url": "https://shop.acme.example/{resource}"}}, "state"),
+        ({"auto": {"state": {"status": ["paid"]}}}, "auto.state"),
+        ({"auto": {"max": {"amount": 5}}}, "auto.max"),
+        ({"resource": "order"}, "resource"),
+    ],
+)
+def test_a_key_of_another_kind_of_target_gets_that_error_alone(tmp_path, keys, named):
+    document = configs.document("sqlite:///x.db")
+    document["actions"]["send-reply"] |= keys
+    with pytest.raises(ConfigError) as refusal:
+        parse(document, tmp_path)
+    assert str(refusal.value) == f"actions.send-reply: {named} does not apply to the target mail"

@@ -105,3 +105,14 @@ def test_an_approval_that_still_counts_is_kept_when_the_other_approver_leaves(de
     desk.call(reach.follow_directory, desk.store)
     desk.answer(desk.ask(request, "alice"))
     assert desk.state(request) == "succeeded"
+
+
+def test_a_reviewer_is_offered_no_proof_that_they_lack(desk):
+    desk.config["actions"]["send-reply"]["auto"] = {"recipient_domains": ["customer.example"], "sample": 1}
+    desk.config["people"]["alice"]["proof"] = "passkey"
+    request = desk.start("auto-within-limits").propose()
+    desk.work()
+    text = " ".join(desk.ask(request, kind="review").text().split())
+    assert "no way to confirm that this was right" in text
+    assert "your passkey" not in text
+    assert "ask you again" not in text
