@@ -18,12 +18,12 @@ def on_event(tx: Transaction, event: Event) -> None:
             tx.count(request.tenant, request.action, Tally.PROPOSED)
             tx.count(request.tenant, request.action, Tally.DUPLICATE)
         case events.FirstAsked(request):
-            _count_on_first_day(tx, request, Tally.ASKED)
+            tallies.count_on_first_day(tx, request, Tally.ASKED)
         case events.Decided(request, version, _, answer, is_first):
             if is_first:
                 _count_decision(tx, request, version)
             if answer.word == Word.REJECT:
-                _count_on_first_day(tx, request, Tally.REJECTED)
+                tallies.count_on_first_day(tx, request, Tally.REJECTED)
             _judge(tx, event, JudgementKind.ASKED)
         case events.Reviewed():
             _judge(tx, event, JudgementKind.REVIEW)
@@ -37,18 +37,13 @@ def on_event(tx: Transaction, event: Event) -> None:
                 reviews.draw(tx, request, lifecycle.current(tx, request))
 
 
-def _count_on_first_day(tx: Transaction, request: Request, tally: str, amount: int = 1) -> None:
-    """Counts on the day when the request was made, so that a rate's count and its base cover the same requests."""
-    tx.count(request.tenant, request.action, tally, amount, at=request.created_at)
-
-
 def _count_decision(tx: Transaction, request: Request, version: Version) -> None:
     """The wait starts when the mail that is being answered arrived, or else with the proposal."""
     arrived = (version.source and version.source.received_at) or request.created_at
     waited = tx.now - min(arrived, request.created_at)
-    _count_on_first_day(tx, request, Tally.DECIDED)
-    _count_on_first_day(tx, request, tallies.decided_within(waited))
-    _count_on_first_day(tx, request, Tally.DECIDED_MILLISECONDS, round(waited * 1000))
+    tallies.count_on_first_day(tx, request, Tally.DECIDED)
+    tallies.count_on_first_day(tx, request, tallies.decided_within(waited))
+    tallies.count_on_first_day(tx, request, Tally.DECIDED_MILLISECONDS, round(waited * 1000))
 
 
 def _judge(tx: Transaction, event: events.PersonsWord, kind: JudgementKind) -> None:

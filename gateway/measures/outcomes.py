@@ -2,7 +2,7 @@
 
 from gateway.authority import eligibility, lifecycle
 from gateway.content import Payload
-from gateway.measures import judgements
+from gateway.measures import judgements, tallies
 from gateway.measures.records import Judgement, JudgementKind
 from gateway.measures.tallies import Tally
 from gateway.refusals import Conflict, Denied
@@ -57,9 +57,9 @@ def record(
     version, wrong = lifecycle.current(tx, request), decision != Word.APPROVE
     judgements.record(tx, request, version, kind, wrong=wrong, judge=judge, note=note, instead=instead)
     if request.decided is None:
-        tx.count(request.tenant, request.action, Tally.DECIDED, at=request.created_at)
+        tallies.count_on_first_day(tx, request, Tally.DECIDED)
     if decision == Word.REJECT:
-        tx.count(request.tenant, request.action, Tally.REJECTED, at=request.created_at)
+        tallies.count_on_first_day(tx, request, Tally.REJECTED)
     tx.change(request, decided=decision)
     tx.delete(tables.trials, request_id=request.id)
     tx.audit("outcome.recorded", judge, request, decision=decision, kind=kind, version=version.number)

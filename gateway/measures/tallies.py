@@ -1,7 +1,10 @@
-"""The names of the tallies, which count by tenant, action and UTC day. docs/measures.md makes rates of them."""
+"""The tallies, which count by tenant, action and UTC day. docs/measures.md makes rates of them."""
 
 import bisect
 from enum import StrEnum
+
+from gateway.store.records import Request
+from gateway.store.transaction import Transaction
 
 
 class Tally(StrEnum):
@@ -39,3 +42,8 @@ def decided_within(seconds: float) -> str:
     """The name of the tally that counts a decision which took this long."""
     bound = (*DECISION_SECONDS, "inf")[bisect.bisect_left(DECISION_SECONDS, seconds)]
     return f"decided_within:{bound}"
+
+
+def count_on_first_day(tx: Transaction, request: Request, tally: str, amount: int = 1) -> None:
+    """Counts on the day when the request was made, so that a rate's count and its base cover the same requests."""
+    tx.count(request.tenant, request.action, tally, amount, at=request.created_at)
